@@ -1,0 +1,84 @@
+"""Fast Markov chains on high-dimensional spheres, and tensor PCA by ergodic averaging."""
+
+from ergodica.arrays import Array, State, array_namespace, row_norms
+from ergodica.builders import backend, hamiltonian, integrator, schedule, statistic
+from ergodica.errors import (
+    BackendError,
+    CapacityError,
+    DataError,
+    ErgodicaError,
+    NumericalError,
+    PluginError,
+    SettingError,
+)
+from ergodica.hookspecs import hookimpl
+from ergodica.interfaces.backend import Backend
+from ergodica.interfaces.batches import Batch, Snapshot
+from ergodica.interfaces.context import Context
+from ergodica.interfaces.hamiltonian import Hamiltonian
+from ergodica.interfaces.integrator import Beta, Integrator
+from ergodica.interfaces.schedule import Schedule, Stage, Start, estimate_of
+from ergodica.interfaces.statistic import Average, Statistic, Trace, Variable
+from ergodica.memory import require_memory
+from ergodica.noise import Stream, seed_or_fresh
+from ergodica.parameters import parameter
+from ergodica.recovery import recover
+from ergodica.registry import register
+from ergodica.results.files import load, save
+from ergodica.sampling import sample
+from ergodica.spaces import Space, Sphere
+from ergodica.symmetric import indices
+from ergodica.symmetric.panels import Contraction, PanelContraction
+from ergodica.symmetric.staircase import Staircase
+from ergodica.symmetric.tensors import SymmetricTensor
+
+__all__ = [
+    "Array",
+    "Average",
+    "Backend",
+    "BackendError",
+    "Batch",
+    "Beta",
+    "CapacityError",
+    "Context",
+    "Contraction",
+    "DataError",
+    "ErgodicaError",
+    "Hamiltonian",
+    "Integrator",
+    "NumericalError",
+    "PanelContraction",
+    "PluginError",
+    "Schedule",
+    "SettingError",
+    "Snapshot",
+    "Space",
+    "Sphere",
+    "Stage",
+    "Staircase",
+    "Start",
+    "State",
+    "Statistic",
+    "Stream",
+    "SymmetricTensor",
+    "Trace",
+    "Variable",
+    "array_namespace",
+    "backend",
+    "estimate_of",
+    "hamiltonian",
+    "hookimpl",
+    "indices",
+    "integrator",
+    "load",
+    "parameter",
+    "recover",
+    "register",
+    "require_memory",
+    "row_norms",
+    "sample",
+    "save",
+    "schedule",
+    "seed_or_fresh",
+    "statistic",
+]

@@ -1,0 +1,5 @@
+import sys
+
+from ergodica.cli import main
+
+sys.exit(main())

@@ -1,0 +1,160 @@
+"""`ergodica recover` and `ergodica sample`."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from ergodica import recovery, registry, sampling
+from ergodica.cli import catalogue
+from ergodica.cli.arguments import Parser, array, built, keyed
+from ergodica.cli.summaries import summary
+from ergodica.errors import SettingError
+from ergodica.interfaces.backend import Backend
+from ergodica.interfaces.hamiltonian import Hamiltonian
+from ergodica.interfaces.integrator import Integrator
+from ergodica.interfaces.schedule import Schedule
+from ergodica.interfaces.statistic import Statistic
+from ergodica.noise import seed_or_fresh
+from ergodica.options import share_out
+from ergodica.parameters import fields_of
+from ergodica.results import files
+
+
+def recover(words: Sequence[str]) -> int:
+    """Find a planted signal, or the maximum of your own tensor."""
+    parser = _parser("recover", recover.__doc__, None)
+    parser.add_argument("--no-polish", action="store_true", help="leave out the last ascent")
+    return _run(parser, words, recovery.recover)
+
+
+def sample(words: Sequence[str]) -> int:
+    """Run chains through a schedule and record statistics."""
+    return _run(_parser("sample", sample.__doc__, "constant"), words, sampling.sample)
+
+
+def _parser(command: str, description: str | None, schedule: str | None) -> Parser:
+    usage = f"ergodica {command} HAMILTONIAN|FILE [options] [--PARAMETER VALUE ...]"
+    parser = Parser(command, description, usage=usage, add_help=False)
+    add = parser.add_argument
+    add("-h", "--help", action="store_true", help="show this, with each component's parameters")
+    add("-o", "--output", metavar="FILE", help="save the result as netCDF")
+    add(
+        "--method",
+        "--schedule",
+        dest="schedule",
+        metavar="NAME",
+        default=schedule,
+        help="the schedule",
+    )
+    add("--integrator", metavar="NAME", help="by default, the one that the Hamiltonian prefers")
+    add("--statistics", metavar="A,B", help="by default, the energy and any overlap")
+    add("--backend", metavar="NAME", default="numpy", help="where to compute")
+    add("--chains", metavar="COUNT", help="how many chains to run")
+    add(
+        "--draws", metavar="COUNT", default=200, help="records per stage, or times such as 1,10,100"
+    )
+    add("--start", metavar="FILE", help="a .npy file of one point, or one for each chain")
+    add("--seed", help="of the run, and of the instance unless --hamiltonian.seed is given")
+    add("--progress", action=argparse.BooleanOptionalAction, help="by default, on a terminal")
+    return parser
+
+
+def _run(parser: Parser, words: Sequence[str], call: Callable[..., xr.Dataset]) -> int:
+    target = words[0] if words and not words[0].startswith("-") else None
+    settings, rest = parser.parse_known_args(words[1:] if target else words)
+    if settings.help:
+        print(parser.format_help(), *map(catalogue.page, _offers(target, settings)), sep="\n")
+        return 0
+    if target is None:
+        parser.error("name a Hamiltonian or a file first, as in: tensor-pca --n 200 --snr 2.5")
+    name, options = _hamiltonian_named(target)
+    options |= keyed(rest)
+    if settings.output is not None:
+        _check_output(settings.output, [*options.values(), settings.start])
+    result = call(**_keywords(name, options, settings))
+    if settings.output is not None:
+        files.save(result, settings.output)
+    print(summary(result, settings.output))
+    return 0
+
+
+def _hamiltonian_named(target: str) -> tuple[str, dict[str, Any]]:
+    """A target that names no Hamiltonian, and looks like a path, is the file of a tensor."""
+    known = {offer.name for offer in registry.installed().offers if offer.kind == "hamiltonian"}
+    if target not in known and (Path(target).suffix or Path(target).exists()):
+        return "tensor", {"hamiltonian.data": target}
+    return target, {}
+
+
+def _keywords(name: str, options: dict[str, Any], settings: argparse.Namespace) -> dict[str, Any]:
+    find, seed = registry.installed().find, seed_or_fresh(settings.seed)
+    # The Hamiltonian comes first, since it decides the defaults that the other options refer to.
+    classes = {"hamiltonian": find("hamiltonian", name)}
+    fields = fields_of(classes["hamiltonian"])
+    own = {
+        key: value for key, value in options.items() if key.removeprefix("hamiltonian.") in fields
+    }
+    seeded = {"seed": seed} if "seed" in fields else {}
+    try:
+        problem = built(Hamiltonian, name, seeded | share_out(own, classes)["hamiltonian"])
+    except SettingError as error:
+        unused = [key for key in options if key not in own]
+        note = f" These are not its parameters: {', '.join(unused)}." if unused else ""
+        raise SettingError(f"{error}{note}") from None
+
+    names = {
+        "schedule": settings.schedule or problem.default_method,
+        "integrator": settings.integrator or problem.default_integrator,
+        "backend": settings.backend,
+    }
+    statistics = {each.replace("-", "_"): each for each in _statistics_named(settings)}
+    classes |= {kind: find(kind, named) for kind, named in names.items()}
+    classes |= {table: find("statistic", named) for table, named in statistics.items()}
+    tables = share_out(options, classes)
+    keywords: dict[str, Any] = {
+        "problem": problem,
+        "backend": built(Backend, names["backend"], tables["backend"]),
+        "chains": settings.chains,
+        "draws": settings.draws,
+        "start": settings.start and array("start", settings.start),
+        "seed": seed,
+        "progress": settings.progress,
+    }
+    schedule = built(Schedule, names["schedule"], tables["schedule"])
+    if "no_polish" in settings:
+        keywords |= {"method": schedule, "polish": not settings.no_polish}
+    else:
+        keywords["schedule"] = schedule
+    if settings.integrator or tables["integrator"]:
+        keywords["integrator"] = built(Integrator, names["integrator"], tables["integrator"])
+    if settings.statistics is not None:
+        keywords["statistics"] = [built(Statistic, statistics[t], tables[t]) for t in statistics]
+    return keywords
+
+
+def _statistics_named(settings: argparse.Namespace) -> list[str]:
+    return (settings.statistics or "").replace(",", " ").split()
+
+
+def _offers(target: str | None, settings: argparse.Namespace) -> list[registry.Offer]:
+    """The components of a run, as far as they are known without building its Hamiltonian."""
+    wanted = [
+        ("hamiltonian", target and _hamiltonian_named(target)[0]),
+        ("schedule", settings.schedule or "auto"),
+        ("integrator", settings.integrator or "langevin"),
+        *(("statistic", name) for name in _statistics_named(settings)),
+        ("backend", settings.backend),
+    ]
+    find = registry.installed().find
+    return [registry.Offer(kind, name, find(kind, name), "") for kind, name in wanted if name]
+
+
+def _check_output(output: str, inputs: Sequence[Any]) -> None:
+    files.check_writable(output)
+    target = Path(output).expanduser().resolve()
+    for text in inputs:
+        if target.exists() and text and Path(text).expanduser().resolve() == target:
+            raise SettingError(f"--output would replace the input {text}. Choose another path.")

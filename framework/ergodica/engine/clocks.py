@@ -1,0 +1,59 @@
+"""A stage's time: how long each batch is, and which of its steps are draws."""
+
+import bisect
+import math
+
+import attrs
+
+_SLACK = 1e-9  # Times are sums of rounded steps, so they are compared with this relative slack.
+
+
+@attrs.define
+class Clock:
+    """Where a run stands. Its fields are plain numbers."""
+
+    stage: int = 0
+    step: int = 0
+    """The steps done in this stage."""
+    began: float = 0.0
+    elapsed: float = 0.0
+    """The time since this stage began."""
+    served: int = 0
+    """How many requested draws are behind it: in this stage, or of a list of times in all."""
+
+    @property
+    def time(self) -> float:
+        return self.began + self.elapsed
+
+    def fraction(self, time: float | None, steps: int | None) -> float:
+        """How much is done of a stage that lasts a time or a number of steps."""
+        done, length = (self.elapsed, time) if steps is None else (self.step, steps)
+        return min(done / length, 1.0) if length else 1.0
+
+    def batch(
+        self, most: int, step_size: float, time: float | None, steps: int | None
+    ) -> tuple[int, float, bool]:
+        """The next batch: its steps, their size, and whether it ends the stage."""
+        if steps is not None:
+            return min(most, steps - self.step), step_size, steps - self.step <= most
+        remaining = (time or 0.0) - self.elapsed
+        needed = max(1, math.ceil(remaining / step_size - 1e-6))
+        if needed > most + 1:  # Never leave a single step, which might be a sliver.
+            return most, step_size, False
+        fits = abs(remaining / step_size - needed) <= 1e-6
+        return needed, step_size if fits else remaining / needed, True
+
+    def take_draws(
+        self, wanted: int | tuple[float, ...], times: list[float], fractions: list[float]
+    ) -> list[int]:
+        """The places of the draws among some steps, given the time and fraction after each."""
+        places = []
+        for place, (time, fraction) in enumerate(zip(times, fractions, strict=True)):
+            if isinstance(wanted, int):
+                due = math.floor(fraction * wanted * (1 + _SLACK))
+                places += [place] * (due > self.served)
+            else:
+                due = bisect.bisect_right(wanted, time * (1 + _SLACK))
+                places += [place] * (due - self.served)
+            self.served = due
+        return places

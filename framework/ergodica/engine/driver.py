@@ -1,0 +1,45 @@
+"""From a request to its dataset."""
+
+import time
+
+import numpy as np
+import xarray as xr
+
+from ergodica.arrays import Array
+from ergodica.engine.plans import make_plan
+from ergodica.engine.progress import progress_bar
+from ergodica.engine.requests import Request
+from ergodica.engine.runs import Run
+from ergodica.results import configs, datasets
+
+
+def execute(request: Request, progress: bool | None) -> tuple[xr.Dataset, Run]:
+    started = time.perf_counter()
+    with request.backend.running(), progress_bar(progress) as show:
+        plan = make_plan(request)
+        config = configs.config_of(request)
+        run = Run.begin(plan)
+        for _ in run.batches():
+            show(run)
+        result = datasets.assemble(_values(run), plan.variables, plan.sizes, run.records.count)
+    steering = [request.schedule, *plan.integrators, *(watch.statistic for watch in plan.watches)]
+    result.attrs = datasets.provenance() | {
+        "config": config,
+        "gradient_scale": plan.context.scale,
+        "reads_planted": int(any(component.reads_planted for component in steering)),
+        "seconds": time.perf_counter() - started,
+    }
+    return result, run
+
+
+def _values(run: Run) -> dict[str, Array]:
+    """Every variable of a finished run, on the host."""
+    context, to_numpy = run.plan.context, run.plan.context.backend.to_numpy
+    values = run.records.joined() | {"state": to_numpy(run.chains["position"])}
+    if run.warm_start is not None:
+        values["warm_start"] = to_numpy(run.warm_start)
+    with context.backend.reducing():
+        for watch, state in zip(run.plan.watches, run.sums, strict=True):
+            for name, value in watch.statistic.result(state, context).items():
+                values[watch.prefix + name] = to_numpy(value)
+    return values | {"gradient_calls": np.int64(context.costs["gradient_calls"])}

@@ -1,0 +1,38 @@
+"""A progress bar on standard error."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+
+from ergodica.engine.runs import Run
+
+
+@contextlib.contextmanager
+def progress_bar(shown: bool | None) -> Iterator[Callable[[Run], None]]:
+    """Yield a function that shows where a run stands. By default only a terminal gets the bar."""
+    if not (sys.stderr is not None and sys.stderr.isatty() if shown is None else shown):
+        yield lambda _: None
+        return
+
+    from rich import console, progress  # Slow to import, and most runs do without it.
+
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        console=console.Console(stderr=True),
+        refresh_per_second=4,
+        redirect_stdout=False,
+    )
+    task = bar.add_task("preparing", total=None)
+
+    def show(run: Run) -> None:
+        label = f"{run.stage.name} ({run.clock.stage + 1}/{len(run.plan.stages)})"
+        if bar.tasks[0].description != label:
+            bar.reset(task, total=1, description=label)
+        bar.update(task, completed=run.fraction)
+
+    with bar:
+        yield show
+        bar.update(task, total=1, completed=1)

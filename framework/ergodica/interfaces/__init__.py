@@ -1,0 +1,1 @@
+"""The five kinds of component, and what the engine hands them."""

@@ -1,0 +1,82 @@
+"""What the engine hands to a component at work."""
+
+import collections
+from functools import cached_property
+from typing import Any
+
+import attrs
+
+from ergodica.arrays import Array, State
+from ergodica.interfaces.backend import Backend
+from ergodica.interfaces.hamiltonian import Hamiltonian
+from ergodica.noise import Stream
+
+_NOISE_BLOCK = 1 << 16  # Numbers drawn at once: enough to hide the call, few enough for the cache.
+
+
+@attrs.define
+class Context:
+    """One stage's problem, backend and noise. Gradients asked for here are counted."""
+
+    hamiltonian: Hamiltonian
+    """Bound to the backend."""
+    backend: Backend
+    stream: Stream
+    chains: int
+    scale: float = 1.0
+    """s, the root mean square entry of ∇_S H at uniform points."""
+    accurate: bool = True
+    """Whether the chains' law matters, as in `sample`, or only their stability."""
+    warmup: bool = False
+    """Whether an exact integrator may tune itself."""
+    costs: collections.Counter[str] = attrs.Factory(collections.Counter)
+
+    space: Any = attrs.field(init=False)
+    xp: Any = attrs.field(init=False)
+    _energy_is_free: bool = attrs.field(init=False)
+    _blocks: dict[Any, tuple[range, Array]] = attrs.field(init=False, factory=dict)
+
+    def __attrs_post_init__(self) -> None:
+        self.space, self.xp = self.hamiltonian.space, self.backend.xp
+        self._energy_is_free = type(self.hamiltonian).evaluate is not Hamiltonian.evaluate
+
+    @cached_property
+    def planted(self) -> Array:
+        """The planted points, on the backend."""
+        return self.xp.astype(
+            self.backend.asarray(self.hamiltonian.planted), self.backend.zeros().dtype
+        )
+
+    def evaluate(self, x: Array) -> State:
+        """The `position` x with its Euclidean `gradient`, and its `energy` if that is free."""
+        self.costs["gradient_calls"] += x.shape[0]
+        state = {"position": x}
+        if self._energy_is_free:
+            state["energy"], gradient = self.hamiltonian.evaluate(x)
+        else:
+            gradient = self.hamiltonian.gradient(x)
+        state["gradient"] = (
+            gradient if gradient.dtype == x.dtype else self.xp.astype(gradient, x.dtype)
+        )
+        return state
+
+    def normal(
+        self, step: int, purpose: str = "noise", shape: tuple[int, int] | None = None
+    ) -> Array:
+        """A step's standard normals, one for each chain and site unless `shape` says otherwise."""
+        return self._noise("normal", step, purpose, shape or (self.chains, self.space.n))
+
+    def uniform(self, step: int, purpose: str, shape: tuple[int, int] | None = None) -> Array:
+        """A step's uniform numbers, (chains, 1) unless `shape` says otherwise."""
+        return self._noise("uniform", step, purpose, shape or (self.chains, 1))
+
+    def _noise(self, law: str, step: int, purpose: str, shape: tuple[int, int]) -> Array:
+        key = law, purpose, shape
+        steps, block = self._blocks.get(key, (range(0), None))
+        if step not in steps:
+            # Blocks grow with the step, so that a short stage draws little that it does not use.
+            count = min(step + 2, 1024, -(-_NOISE_BLOCK // (shape[0] * shape[1])))
+            steps = range(step, step + count)
+            block = getattr(self.backend, law)(self.stream.child(law, purpose), steps, *shape)
+            self._blocks[key] = steps, block
+        return block[step - steps.start, ...]

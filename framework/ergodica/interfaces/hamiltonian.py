@@ -1,0 +1,104 @@
+"""The function that the chains climb."""
+
+from __future__ import annotations
+
+import abc
+import copy
+from typing import TYPE_CHECKING, Any, Self
+
+import attrs
+import numpy as np
+
+from ergodica import registry
+from ergodica.arrays import Array, is_array
+from ergodica.errors import PluginError
+from ergodica.interfaces.backend import Backend
+from ergodica.interfaces.component import Component
+from ergodica.noise import Stream
+from ergodica.spaces import Space
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class Hamiltonian(Component):
+    """H, which is maximised. Write `space`, `energy` and `gradient`; the rest has defaults."""
+
+    kind = "hamiltonian"
+
+    @property
+    @abc.abstractmethod
+    def space(self) -> Space:
+        """Where the chains live."""
+
+    @abc.abstractmethod
+    def energy(self, x: Array) -> Array:
+        """H at each row of x: (chains, n) to (chains,)."""
+
+    def gradient(self, x: Array) -> Array:
+        """The Euclidean gradient at each row of x: (chains, n) to (chains, n)."""
+        raise PluginError(f"{type(self).__name__} has no gradient method, and this run needs one.")
+
+    def evaluate(self, x: Array) -> tuple[Array, Array]:
+        """Energy and gradient together. Override it where one comes free with the other."""
+        return self.energy(x), self.gradient(x)
+
+    @property
+    def planted(self) -> Array | None:
+        """The signal, of squared length n: None, (n,) or (spikes, n)."""
+        return None
+
+    @property
+    def even(self) -> bool:
+        """Whether H(−x) = H(x). By default this is tried at a few points."""
+        host = registry.resolve(Backend, "numpy")
+        x, energy = self.fixed_points(8, host), self.bind(host).energy
+        energies = np.stack([energy(x), energy(-x)])
+        return bool(np.abs(energies[0] - energies[1]).max() <= 1e-4 * np.ptp(energies))
+
+    @property
+    def degree(self) -> int | None:
+        """The degree of H as a polynomial, if it is one. Default budgets grow with it."""
+        return None
+
+    @property
+    def known_scale(self) -> float | None:
+        """The gradient scale s. Giving it stops all probing, for gradients that are precious."""
+        return None
+
+    @property
+    def default_integrator(self) -> str:
+        return "langevin"
+
+    @property
+    def default_method(self) -> str:
+        return "auto"
+
+    @property
+    def default_chains(self) -> int:
+        return 64
+
+    def bind(self, backend: Backend) -> Self:
+        """The object that a run uses: a copy whose arrays and nested parts are on the backend."""
+        bound = copy.copy(self)
+        for field in attrs.fields(type(self)) if attrs.has(type(self)) else ():
+            object.__setattr__(bound, field.name, _bound(getattr(self, field.name), backend))
+        return bound
+
+    def annotate(self, result: xr.Dataset) -> xr.Dataset:
+        """Add what this model can say about a finished result."""
+        return result
+
+    def fixed_points(self, count: int, backend: Backend) -> Array:
+        """Uniform points that are the same in every run."""
+        return self.space.uniform(count, Stream(0, ("fixed points",)), backend)
+
+
+def _bound(value: Any, backend: Backend) -> Any:
+    if is_array(value):
+        return backend.asarray(value)
+    if type(value) in (tuple, list):
+        return type(value)(_bound(item, backend) for item in value)
+    if type(value) is dict:
+        return {key: _bound(item, backend) for key, item in value.items()}
+    return value.bind(backend) if hasattr(value, "bind") else value

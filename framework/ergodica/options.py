@@ -1,0 +1,34 @@
+"""Flat options, as on a command line, shared out among components.
+
+`schedule.beta` always names one parameter. `beta` does if only one component has it.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ergodica.errors import SettingError, suggest
+from ergodica.parameters import fields_of
+
+
+def locate(key: str, classes: Mapping[str, type]) -> tuple[str, str]:
+    """The table and parameter that a key names, given the class behind each table."""
+    full = [f"{table}.{name}" for table, cls in classes.items() for name in fields_of(cls)]
+    matches = [path for path in full if key in (path, path.partition(".")[2])]
+    if len(matches) > 1:
+        raise SettingError(f"{key} is ambiguous here. Write {' or '.join(matches)}.")
+    if not matches:
+        known = full if "." in key else {path.partition(".")[2] for path in full}
+        raise SettingError(f"Nothing in this run has the parameter {key!r}. {suggest(key, known)}")
+    table, _, name = matches[0].partition(".")
+    return table, name
+
+
+def share_out(options: Mapping[str, Any], classes: Mapping[str, type]) -> dict[str, dict[str, Any]]:
+    """The parameters of each table."""
+    tables: dict[str, dict[str, Any]] = {table: {} for table in classes}
+    for key, value in options.items():
+        table, name = locate(key, classes)
+        if name in tables[table]:
+            raise SettingError(f"{table}.{name} is given twice.")
+        tables[table][name] = value
+    return tables

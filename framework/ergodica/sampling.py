@@ -1,0 +1,58 @@
+"""Running a schedule exactly as it stands."""
+
+from collections.abc import Sequence
+
+import xarray as xr
+
+from ergodica.arrays import Array
+from ergodica.engine.driver import execute
+from ergodica.engine.requests import request
+from ergodica.interfaces.backend import Backend
+from ergodica.interfaces.hamiltonian import Hamiltonian
+from ergodica.interfaces.integrator import Integrator
+from ergodica.interfaces.schedule import Schedule
+from ergodica.interfaces.statistic import Statistic
+
+
+def sample(
+    problem: Hamiltonian | str,
+    schedule: Schedule | str,
+    *,
+    integrator: Integrator | str | None = None,
+    statistics: Sequence[Statistic | str] | None = None,
+    chains: int | None = None,
+    draws: int | Sequence[float] | Array = 200,
+    start: Array | None = None,
+    seed: int | None = None,
+    backend: Backend | str = "numpy",
+    progress: bool | None = None,
+) -> xr.Dataset:
+    """Run chains through a schedule, with a step short enough to get their law right.
+
+    Args:
+        problem: The Hamiltonian.
+        schedule: The stages to go through.
+        integrator: By default, the one that the problem prefers.
+        statistics: By default the energy, and the overlap if there is a planted point. Traces
+            cover every stage, and averages the last.
+        chains: By default the rows of `start`, or else the count that the problem prefers.
+        draws: The most records that a stage keeps, or the times at which to record.
+        start: One point or one for each chain, put on the space. By default they are uniform.
+        seed: By default one is drawn, and recorded in the result.
+        backend: Where to compute, and in what precision.
+        progress: Whether to show a bar. By default it shows on a terminal.
+    """
+    asked = request(
+        "sample",
+        problem,
+        schedule,
+        integrator=integrator,
+        statistics=statistics,
+        backend=backend,
+        chains=chains,
+        draws=draws,
+        start=start,
+        seed=seed,
+    )
+    result, _ = execute(asked, progress)
+    return asked.hamiltonian.annotate(result)

@@ -1,0 +1,60 @@
+"""Where the chains live. Points are rows of squared length n."""
+
+from __future__ import annotations
+
+import abc
+import math
+from typing import TYPE_CHECKING
+
+import attrs
+
+from ergodica.arrays import Array, array_namespace, row_norms
+from ergodica.noise import Stream
+from ergodica.parameters import parameter
+
+if TYPE_CHECKING:
+    from ergodica.interfaces.backend import Backend
+
+
+@attrs.frozen
+class Space(abc.ABC):
+    """A set of points with n sites, and its uniform law."""
+
+    n: int = parameter("The number of sites.", at_least=2)
+
+    @abc.abstractmethod
+    def project(self, vectors: Array) -> Array:
+        """The nearest point to each vector."""
+
+    @abc.abstractmethod
+    def tangent(self, x: Array, vectors: Array) -> Array:
+        """The part of each vector along which its point can move."""
+
+    def uniform(self, count: int, stream: Stream, backend: Backend) -> Array:
+        """Independent uniform points, (count, n)."""
+        return self.project(backend.normal(stream, range(1), count, self.n)[0, ...])
+
+
+@attrs.frozen
+class Sphere(Space):
+    """The points with |x|² = n."""
+
+    @property
+    def kappa(self) -> float:
+        """κ = (n − 1)/n. Brownian motion forgets its start at the rate κ/2."""
+        return (self.n - 1) / self.n
+
+    def project(self, vectors: Array) -> Array:
+        xp = array_namespace(vectors)
+        factors = math.sqrt(self.n) / row_norms(vectors)
+        return vectors * xp.astype(factors, vectors.dtype)[..., None]
+
+    def tangent(self, x: Array, vectors: Array) -> Array:
+        return vectors - x * (array_namespace(x).vecdot(x, vectors)[..., None] / self.n)
+
+    def geodesic(self, x: Array, tangents: Array) -> Array:
+        """Where the great circle from x with this velocity is after unit time."""
+        xp = array_namespace(x)
+        # The offset keeps 0/0 from a chain at rest.
+        angles = xp.sqrt(xp.vecdot(tangents, tangents) / self.n)[..., None] + 1e-30
+        return self.project(x * xp.cos(angles) + tangents * (xp.sin(angles) / angles))

@@ -1,0 +1,1 @@
+"""Symmetric tensors, each unique entry stored once."""

@@ -1,0 +1,1 @@
+"""Everything concrete. These plugins load exactly as anyone else's do."""

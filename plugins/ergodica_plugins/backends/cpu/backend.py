@@ -1,0 +1,48 @@
+"""The default backend."""
+
+import contextlib
+from collections.abc import Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+import ergodica as eg
+from ergodica_plugins.backends.cpu import geodesics, philox, threads
+from ergodica_plugins.backends.cpu.contraction import FusedContraction
+
+
+@attrs.frozen
+class NumpyBackend(eg.Backend):
+    """NumPy arrays on this machine's cores, with fused kernels for tensors, noise and steps."""
+
+    threads: int | None = eg.parameter(
+        "Threads for the kernels. By default OMP_NUM_THREADS, or else one for each core.",
+        None,
+        at_least=1,
+    )
+
+    @property
+    def xp(self) -> Any:
+        return np
+
+    def to_numpy(self, array: eg.Array) -> eg.Array:
+        return np.asarray(array)
+
+    def reducing(self) -> contextlib.AbstractContextManager[Any]:
+        return threads.QUIET_BLAS
+
+    def normal(self, stream: eg.Stream, steps: range, chains: int, n: int) -> eg.Array:
+        return philox.fill(stream, steps, chains, n, gaussian=True).astype(self.dtype, copy=False)
+
+    def uniform(self, stream: eg.Stream, steps: range, chains: int, n: int) -> eg.Array:
+        return philox.fill(stream, steps, chains, n, gaussian=False).astype(self.dtype, copy=False)
+
+    def normal_at(self, stream: eg.Stream, steps: eg.Array) -> eg.Array:
+        return philox.first_normals(stream, steps).astype(self.dtype, copy=False)
+
+    def glide(self, x: eg.Array, weights: Sequence[Any], vectors: Sequence[eg.Array]) -> eg.Array:
+        return geodesics.glide(x, weights, vectors)
+
+    def contraction(self, n: int, order: int) -> eg.Contraction:
+        return FusedContraction(self, n, order, self.threads or threads.available())

@@ -1,0 +1,88 @@
+"""The tables and the division of labour behind the fused kernels."""
+
+import itertools
+from functools import cached_property
+
+import numpy as np
+
+import ergodica as eg
+from ergodica_plugins.backends.cpu.crew import CREW
+from ergodica_plugins.backends.cpu.sweeps import sweep
+from ergodica_plugins.backends.cpu.vectors import TILE_ROWS, VECTOR_BYTES
+
+_WORTH_A_THREAD = 60_000  # Vector operations, of which a core does a few each nanosecond.
+_GROUPS_AT_ONCE = 8
+
+
+class FusedContraction(eg.Contraction):
+    """Tasks take a part of the tensor against some groups of chains.
+
+    The parts depend on the shapes alone and are summed in order, so threads change no result.
+    """
+
+    def __init__(self, backend: eg.Backend, n: int, order: int, threads: int) -> None:
+        self._dtype, self._threads = np.dtype(backend.dtype), threads
+        self._lanes = VECTOR_BYTES // self._dtype.itemsize
+        self._divisions: dict[int, tuple[eg.Array, int, bool, int]] = {}
+        super().__init__(backend, eg.Staircase(n, order, TILE_ROWS, self._lanes))
+
+    @cached_property
+    def values(self) -> eg.Array:
+        size = int(self.layout.offsets[-1])
+        room = np.zeros(size + self._lanes, self._dtype)
+        return room[-room.ctypes.data % VECTOR_BYTES // room.itemsize :][:size]
+
+    def gradient(self, x: eg.Array, factor: float) -> eg.Array:
+        if x.dtype != self._dtype or not x.flags.carray:
+            x = np.array(x, self._dtype, order="C")
+        if not len(x):
+            return x
+        if len(x) not in self._divisions:
+            self._divisions[len(x)] = self._divide(len(x))
+        tasks, parts, across, threads = self._divisions[len(x)]
+        out = np.empty((parts, *x.shape), self._dtype)
+        CREW.run(sweep, (self.values, *self._tables, tasks, x, float(factor), out, across), threads)
+        return out[0] if parts == 1 else np.add.reduce(out)
+
+    @cached_property
+    def _tables(self) -> tuple[eg.Array, eg.Array, eg.Array]:
+        """Each panel's offset, width and span; and the two factors of each head and monomial."""
+        layout = self.layout
+        degrees = range(layout.tail_degree, -1, -1)
+        counts = [eg.indices.count(layout.n, degree) for degree in degrees]
+        first = dict(zip(degrees, itertools.accumulate(counts, initial=0), strict=False))
+
+        def factors(tuples: eg.Array) -> eg.Array:
+            """The kernels want the factor that neighbouring rows share to come second."""
+            last = first[1] + tuples[-1]
+            if len(tuples) == 1:
+                return np.stack([last, np.full_like(last, first[0])], axis=1)
+            return np.stack([first[len(tuples) - 1] + eg.indices.rank(list(tuples[:-1])), last], 1)
+
+        products = [factors(eg.indices.tuples(layout.n, degree)) for degree in degrees[:-2]]
+        return (
+            np.stack([layout.offsets[:-1], layout.widths, layout.spans], axis=1),
+            factors(layout.heads).astype(np.int32),
+            np.concatenate([np.empty((0, 2), int), *products]).astype(np.int32),
+        )
+
+    def _divide(self, chains: int) -> tuple[eg.Array, int, bool, int]:
+        """The tasks (part, first and last panel, first and last group), and how to run them."""
+        offsets, lanes = self.layout.offsets, self._lanes
+        across = 2 * chains > lanes
+        groups = -(-chains // lanes) if across else chains
+        entries, monomials = int(offsets[-1]), len(self._tables[2]) + self.layout.n
+        # Each part fills and empties its own tables, which must stay a small share of its work.
+        affordable = entries // (256 * monomials)
+        parts = max(1, min(affordable, max(-(-16 // groups), entries >> 19), 64))
+        cuts = np.unique(np.searchsorted(offsets, np.linspace(0, entries, parts + 1)))
+        parts = len(cuts) - 1
+        work = entries * groups // (1 if across else lanes)
+        threads = max(1, min(self._threads, work // _WORTH_A_THREAD))
+        size = max(1, min(_GROUPS_AT_ONCE, groups * parts // (4 * threads)))
+        tasks = [
+            (part, cuts[part], cuts[part + 1], low, min(low + size, groups))
+            for part in range(parts)
+            for low in range(0, groups, size)
+        ]
+        return np.array(tasks, np.int64), parts, across, min(threads, len(tasks))

@@ -1,0 +1,55 @@
+"""A step on the sphere in three passes over each chain, with one allocation."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import ergodica as eg
+from ergodica_plugins.backends.cpu.jit import kernel
+from ergodica_plugins.backends.cpu.vectors import pointer_to
+
+
+def glide(x: eg.Array, weights: Sequence[Any], vectors: Sequence[eg.Array]) -> eg.Array:
+    if len(weights) > 3 or np.ndarray in map(type, weights):
+        vectors, weights = [sum(w * v for w, v in zip(weights, vectors, strict=True))], [1.0]
+    # Always three contiguous terms, so that one compiled kernel serves every integrator.
+    spare, dtype = 3 - len(weights), x.dtype
+    arrays = [_plain(array, dtype) for array in (x, *vectors, *[x] * spare)]
+    if any(array.shape != x.shape for array in vectors):
+        raise eg.PluginError(f"A gradient or noise term lacks the chains' shape, {x.shape}.")
+    out = np.empty(x.shape, dtype)
+    _glide(out, *arrays, *map(float, weights), *[0.0] * spare)
+    return out
+
+
+def _plain(array: eg.Array, dtype: Any) -> eg.Array:
+    return (
+        array if array.flags.carray and array.dtype == dtype else np.array(array, dtype, order="C")
+    )
+
+
+@kernel("contract", "reassoc")
+def _glide(
+    out: eg.Array, points: eg.Array, us: eg.Array, vs: eg.Array, ws: eg.Array,
+    a: float, b: float, c: float,
+) -> None:  # fmt: skip
+    real, n = out.dtype.type, out.shape[1]
+    for chain in range(len(out)):
+        x, move = pointer_to(points[chain]), pointer_to(out[chain])
+        u, v, w = pointer_to(us[chain]), pointer_to(vs[chain]), pointer_to(ws[chain])
+        square = radial = speed = real(0)
+        for site in range(n):
+            move[site] = real(a) * u[site] + real(b) * v[site] + real(c) * w[site]
+            square += x[site] * x[site]
+            radial += x[site] * move[site]
+        radial /= square
+        for site in range(n):
+            move[site] -= radial * x[site]
+            speed += move[site] * move[site]
+        angle = math.sqrt(speed / n) + 1e-30
+        # Dividing by the present length stops rounding from drifting off the sphere.
+        keep, turn = real(math.cos(angle) * math.sqrt(n / square)), real(math.sin(angle) / angle)
+        for site in range(n):
+            move[site] = keep * x[site] + turn * move[site]

@@ -1,0 +1,173 @@
+"""Explicit SIMD vectors for Numba, whose own vectoriser cannot keep a tile in registers.
+
+LLVM lowers these operations to any CPU. Memory is reached through bare pointers, which Numba
+neither reference-counts nor checks for negative indices. Numba's cache does not notice edits to
+this file: delete the `__pycache__` beside it after one.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
+from numba.extending import intrinsic, models, register_model
+
+_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32
+
+TILE_ROWS = 6
+"""Each row takes two registers and the loop three more: 15 of the 16 that AVX2 has."""
+
+_Typed = tuple[Any, Any]  # An intrinsic's signature and its code generator.
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self.lanes = 8 * VECTOR_BYTES // dtype.bitwidth
+        super().__init__(f"Vector({dtype} x {self.lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def _address(context: Any, builder: Any, vector: Vector, pointer: Any, offset: Any) -> Any:
+    element = builder.gep(pointer, [offset], inbounds=True)
+    return builder.bitcast(element, context.get_value_type(vector).as_pointer())
+
+
+@intrinsic
+def lanes_of(_: Any, data: Any) -> _Typed:
+    """How many elements of an array or pointer fill a vector, as a compile-time constant."""
+    lanes = Vector(data.dtype).lanes
+    return types.intp(data), lambda context, *_: context.get_constant(types.intp, lanes)
+
+
+@intrinsic
+def pointer_to(_: Any, array: Any) -> _Typed:
+    """The start of a contiguous array. The caller keeps the array alive."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return context.make_array(array)(context, builder, args[0]).data
+
+    return types.CPointer(array.dtype)(array), emit
+
+
+@intrinsic
+def shift(_: Any, pointer: Any, offset: Any) -> _Typed:
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        return builder.gep(args[0], [args[1]], inbounds=True)
+
+    return pointer(pointer, types.intp), emit
+
+
+@intrinsic
+def tile_registers(_: Any, pointer: Any) -> _Typed:
+    """Room for a vector for each row of a tile. Unrolling the row loops makes it registers."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        tile = ir.ArrayType(context.get_value_type(Vector(pointer.dtype)), TILE_ROWS)
+        return builder.bitcast(cgutils.alloca_once(builder, tile), args[0].type)
+
+    return pointer(pointer), emit
+
+
+@intrinsic
+def load(_: Any, pointer: Any, offset: Any) -> _Typed:
+    vector = Vector(pointer.dtype)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, vector, *args), align=4)
+
+    return vector(pointer, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, pointer: Any, offset: Any, vector: Any) -> _Typed:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        builder.store(args[2], _address(context, builder, vector, *args[:2]), align=4)
+
+    return types.void(pointer, types.intp, vector), emit
+
+
+@intrinsic
+def splat(_: Any, scalar: Any) -> _Typed:
+    vector = Vector(scalar)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
+        first = builder.insert_element(blank, args[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), vector.lanes)(0))
+
+    return vector(scalar), emit
+
+
+@intrinsic
+def zeros(_: Any, pointer: Any) -> _Typed:
+    vector = Vector(pointer.dtype)
+    return vector(pointer), lambda context, *_: context.get_value_type(vector)(None)
+
+
+@intrinsic
+def add(_: Any, a: Any, b: Any) -> _Typed:
+    return a(a, a), lambda _, builder, __, args: builder.fadd(*args)
+
+
+@intrinsic
+def multiply(_: Any, a: Any, b: Any) -> _Typed:
+    return a(a, a), lambda _, builder, __, args: builder.fmul(*args)
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> _Typed:
+    """a·b + c, fused where the CPU can."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        product = builder.fmul(args[0], args[1], flags=["contract"])
+        return builder.fadd(product, args[2], flags=["contract"])
+
+    return a(a, a, a), emit
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> _Typed:
+    """The sum of the lanes, by halving."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        value, word = args[0], ir.IntType(32)
+        while half := value.type.count // 2:
+            masks = [ir.VectorType(word, half)(list(range(at, at + half))) for at in (0, half)]
+            value = builder.fadd(*(builder.shuffle_vector(value, value, mask) for mask in masks))
+        return builder.extract_element(value, word(0))
+
+    return vector.dtype(vector), emit
+
+
+@intrinsic
+def prefetch(_: Any, pointer: Any, offset: Any) -> _Typed:
+    """Start fetching an address into the second-level cache. Any address is safe."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> None:
+        word = ir.IntType(32)
+        address = builder.bitcast(builder.gep(args[0], [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(2), word(1)])
+
+    return types.void(pointer, types.intp), emit
+
+
+@intrinsic
+def prefer_wide_vectors(_: Any) -> _Typed:
+    """Let LLVM vectorise this function's loops at full width, which it avoids on Intel's servers."""
+
+    def emit(_: Any, builder: Any, *__: Any) -> None:
+        # llvmlite's set of attributes refuses those that it does not know.
+        set.add(builder.function.attributes, f'"prefer-vector-width"="{8 * VECTOR_BYTES}"')
+
+    return types.void(), emit

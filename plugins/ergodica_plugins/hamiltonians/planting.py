@@ -1,0 +1,20 @@
+"""What generated instances share: a seed, and the signal that it plants."""
+
+from typing import Any
+
+import attrs
+
+import ergodica as eg
+
+
+def seed_field() -> Any:
+    """A `seed` parameter. If none is given, one is drawn and kept."""
+    help_ = "The instance. By default one is drawn, and recorded in results."
+    return attrs.field(default=None, converter=eg.seed_or_fresh, metadata={"help": help_})
+
+
+def planted_point(space: eg.Space, seed: int) -> eg.Array:
+    """A uniform point on the host, which depends on the seed and the space alone."""
+    host = eg.backend("numpy", dtype="float64")
+    eg.require_memory(32 * space.n, host.free_memory(), f"A point with n = {space.n}", "Lower n.")
+    return space.uniform(1, eg.Stream(seed, ("planted",)), host)[0]

@@ -1,0 +1,58 @@
+"""The spiked Wigner and Wishart models."""
+
+import math
+from typing import Literal
+
+import attrs
+import numpy as np
+
+import ergodica as eg
+from ergodica_plugins.hamiltonians.planting import planted_point, seed_field
+from ergodica_plugins.hamiltonians.tensor_models import TensorModel
+from ergodica_plugins.hamiltonians.tensor_pca import TensorPCA
+
+_BLOCK = 1 << 22  # Numbers drawn at once.
+
+
+@attrs.frozen(eq=False)
+class SpikedMatrix(TensorModel):
+    """A spike in a random matrix.
+
+    Wigner is `tensor-pca` at order 2. Wishart has H = xᵀSx/2, where S is the second-moment matrix
+    of p rows drawn from N(0, I + λθθᵀ).
+    """
+
+    n: int = eg.parameter("The dimension N.", at_least=2)
+    snr: float = eg.parameter("The signal's strength λ.", at_least=0)
+    ensemble: Literal["wigner", "wishart"] = eg.parameter("The kind of noise.", "wigner")
+    samples: int | None = eg.parameter("Wishart's rows, p. By default 2N.", None, at_least=1)
+    seed: int = seed_field()
+
+    def __attrs_post_init__(self) -> None:
+        if self.ensemble == "wishart":
+            self.hold(
+                eg.SymmetricTensor.from_dense(self._second_moment(self.samples or 2 * self.n))
+            )
+        elif self.samples is None:
+            self.hold(TensorPCA(self.n, 2, self.snr, seed=self.seed).tensor)
+        else:
+            raise eg.SettingError("samples applies only with ensemble='wishart'.")
+
+    @property
+    def normalisation(self) -> float:
+        return 0.5 if self.ensemble == "wishart" else super().normalisation
+
+    @property
+    def planted(self) -> eg.Array:
+        return planted_point(eg.Sphere(self.n), self.seed)
+
+    def _second_moment(self, samples: int) -> eg.Array:
+        host, n = eg.backend("numpy", dtype="float64"), self.n
+        eg.require_memory(24 * n**2, host.free_memory(), f"A matrix with n = {n}", "Lower n.")
+        stream, theta = eg.Stream(self.seed, ("rows",)), self.planted / math.sqrt(n)
+        total, step = np.zeros((n, n)), -(-_BLOCK // n)
+        for low in range(0, samples, step):
+            rows = host.normal(stream, range(low, min(low + step, samples)), 1, n)[:, 0]
+            rows += np.outer(rows @ theta * (math.sqrt(1 + self.snr) - 1), theta)
+            total += rows.T @ rows
+        return total / samples

@@ -1,0 +1,85 @@
+"""What every Hamiltonian of one symmetric tensor shares."""
+
+import math
+
+import attrs
+import numpy as np
+import xarray as xr
+
+import ergodica as eg
+
+
+@attrs.frozen(eq=False)
+class TensorModel(eg.Hamiltonian):
+    """H(x) = c·⟨Y, x^⊗k⟩, where c is N^(−(k−1)/2) unless a model says otherwise."""
+
+    tensor: eg.SymmetricTensor = attrs.field(init=False, repr=False)
+    """Y. A model sets it with `hold`."""
+
+    def hold(self, tensor: eg.SymmetricTensor) -> None:
+        object.__setattr__(self, "tensor", tensor)
+
+    @property
+    def normalisation(self) -> float:
+        """c."""
+        return self.tensor.n ** ((1 - self.tensor.order) / 2)
+
+    @property
+    def space(self) -> eg.Space:
+        return eg.Sphere(self.tensor.n)
+
+    @property
+    def degree(self) -> int:
+        return self.tensor.order
+
+    @property
+    def even(self) -> bool:
+        return self.degree % 2 == 0
+
+    def energy(self, x: eg.Array) -> eg.Array:
+        return self.evaluate(x)[0]
+
+    def gradient(self, x: eg.Array) -> eg.Array:
+        return self.tensor.contract(x, self.tensor.order * self.normalisation)
+
+    def evaluate(self, x: eg.Array) -> tuple[eg.Array, eg.Array]:
+        gradient = self.gradient(x)
+        return eg.array_namespace(gradient).vecdot(x, gradient) / self.tensor.order, gradient
+
+    def to_dense(self) -> eg.Array:
+        """Y, as a float64 NumPy array."""
+        return self.tensor.to_dense()
+
+    def average_gradient(self) -> eg.Array:
+        """u_H, the mean of ∇_S H over the uniform law on the sphere."""
+        n, order = self.tensor.n, self.degree
+        if self.even:
+            return np.zeros(n)
+        return (n - 1) * _moment(n, order + 1) * self._traced()
+
+    def average_hessian(self) -> eg.Array:
+        """A_H, the mean of ∇²_S H over the uniform law on the sphere."""
+        n, order = self.tensor.n, self.degree
+        if not self.even:
+            return np.zeros((n, n))
+        traced, gamma = self._traced(), order * n**2 * _moment(n, order) / (n + order)
+        return gamma / math.sqrt(n) * (traced - np.trace(traced) / n * np.eye(n))
+
+    def annotate(self, result: xr.Dataset) -> xr.Dataset:
+        if "estimate_energy" not in result:
+            return result
+        to_unit = self.tensor.n ** (1 - self.degree / 2) / self.normalisation
+        eigenvalue = result["estimate_energy"].astype(float) * to_unit
+        return result.assign(
+            eigenvalue=eigenvalue.assign_attrs(long_name="⟨Y, v^⊗k⟩ at the unit estimate v")
+        )
+
+    def _traced(self) -> eg.Array:
+        """The partial trace, of Y rescaled to the usual normalisation."""
+        usual = self.tensor.n ** ((1 - self.degree) / 2)
+        return self.tensor.partial_trace() * (self.normalisation / usual)
+
+
+def _moment(n: int, power: int) -> float:
+    """E[v₁^power] for a uniform unit vector v and an even power."""
+    return math.prod((j + 1) / (n + j) for j in range(0, power, 2))

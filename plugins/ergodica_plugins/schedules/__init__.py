@@ -1,0 +1,38 @@
+"""Schedules and recovery methods."""
+
+import ergodica as eg
+from ergodica_plugins.schedules.averaging import (
+    AugmentedMomentMethod,
+    Auto,
+    ErgodicMeanMethod,
+    OjaMethod,
+    SteinMethod,
+    TwoPhase,
+)
+from ergodica_plugins.schedules.temperatures import Anneal, Constant, Polish
+
+__all__ = [
+    "Anneal",
+    "AugmentedMomentMethod",
+    "Auto",
+    "Constant",
+    "ErgodicMeanMethod",
+    "OjaMethod",
+    "Polish",
+    "SteinMethod",
+    "TwoPhase",
+]
+
+
+@eg.hookimpl
+def ergodica_schedules() -> dict[str, type[eg.Schedule]]:
+    return {
+        "anneal": Anneal,
+        "augmented-moment": AugmentedMomentMethod,
+        "auto": Auto,
+        "constant": Constant,
+        "ergodic-mean": ErgodicMeanMethod,
+        "oja": OjaMethod,
+        "polish": Polish,
+        "stein": SteinMethod,
+    }

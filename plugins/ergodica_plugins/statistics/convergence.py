@@ -1,0 +1,48 @@
+"""When an ascent may stop."""
+
+import math
+
+import attrs
+
+import ergodica as eg
+
+_REACH = 10  # A chain is in the race if this many batches like its last would put it ahead.
+
+
+@attrs.frozen
+class Convergence(eg.Statistic):
+    """Ends a stage once the chains that matter have stopped climbing."""
+
+    every_stage = False
+
+    pool: bool = eg.parameter("Wait only for the chains that could still end highest.", True)
+    tolerance: float | None = eg.parameter(
+        "The residual that counts as none. By default 1e-4 in float32 and 1e-8 in float64.",
+        None,
+        above=0,
+    )
+
+    def variables(self, problem: eg.Hamiltonian) -> dict[str, eg.Variable]:
+        return {"residual": eg.Variable(("chain",), "|∇_S H| over its size at uniform points")}
+
+    def update(self, state: eg.State, batch: eg.Batch, context: eg.Context) -> eg.State:
+        xp, last = context.xp, batch.snapshots[-1]
+        slope = eg.row_norms(context.space.tangent(last.position, last.gradient))
+        typical = context.scale * math.sqrt(context.space.n)
+        rounding = 30 * float(xp.finfo(last.position.dtype).eps) * eg.row_norms(last.gradient)
+        tolerance = self.tolerance or {"float32": 1e-4, "float64": 1e-8}[context.backend.dtype]
+        climbing = (slope > tolerance * typical) & (slope > rounding)
+        if self.pool and state:
+            gain = xp.abs(last.energy - state["energy"])
+            climbing &= last.energy + _REACH * gain >= xp.max(last.energy)
+        return {
+            "residual": slope / typical,
+            "energy": last.energy,
+            "done": not bool(xp.any(climbing)),
+        }
+
+    def finished(self, state: eg.State) -> bool:
+        return bool(state.get("done"))
+
+    def result(self, state: eg.State, context: eg.Context) -> dict[str, eg.Array]:
+        return {"residual": state["residual"]} if state else {}

@@ -1,0 +1,96 @@
+"""Whole Langevin steps on the dense tensor, as a careful user of each library would write them.
+
+Each peer takes the dense tensor and the chains, and returns a function that runs some steps.
+"""
+
+import math
+
+import numpy as np
+
+STEP, BETA = 0.05, 0.2
+
+
+def unfolded_gradient(unfolded, x, order):
+    """One matrix product with the unfolded tensor, then batched products with x."""
+    chains, n = x.shape
+    partial = x @ unfolded
+    for _ in range(order - 2):
+        partial = x[:, None, :] @ partial.reshape(chains, n, -1)
+    return partial.reshape(chains, n) * (order * n ** ((1 - order) / 2))
+
+
+def euler_step(x, gradient, noise):
+    n = x.shape[1]
+    move = STEP * BETA * gradient + math.sqrt(STEP) * noise
+    x = x + move - x * ((x * move).sum(1)[:, None] / n)
+    return x * (n / (x * x).sum(1)[:, None]) ** 0.5
+
+
+def array_loop(gradient, normal, start, wait=lambda: None):
+    def run(steps):
+        x, total = start, 0 * start
+        for _ in range(steps):
+            x = euler_step(x, gradient(x), normal())
+            total += x
+        wait()
+        return total
+
+    return run
+
+
+def numpy_peer(dense, start):
+    rng, unfolded = np.random.default_rng(0), dense.reshape(len(dense), -1)
+    return array_loop(
+        lambda x: unfolded_gradient(unfolded, x, dense.ndim),
+        lambda: rng.standard_normal(start.shape, dtype=start.dtype),
+        start,
+    )
+
+
+def torch_peer(dense, start):
+    import torch
+
+    unfolded, start = torch.from_numpy(dense).reshape(len(dense), -1), torch.from_numpy(start)
+    return array_loop(
+        lambda x: unfolded_gradient(unfolded, x, dense.ndim),
+        lambda: torch.randn_like(start),
+        start,
+    )
+
+
+def _jax_scan(gradient, tensor, start):
+    import jax
+
+    def scan(tensor, x, steps):
+        def step(carry, key):
+            x, total = carry
+            x = euler_step(x, gradient(tensor, x), jax.random.normal(key, x.shape, x.dtype))
+            return (x, total + x), None
+
+        return jax.lax.scan(step, (x, 0 * x), jax.random.split(jax.random.key(0), steps))[0][1]
+
+    compiled = jax.jit(scan, static_argnums=2)
+    tensor, start = jax.device_put(tensor), jax.device_put(start)
+    return lambda steps: compiled(tensor, start, steps).block_until_ready()
+
+
+def jax_peer(dense, start):
+    order, unfolded = dense.ndim, dense.reshape(len(dense), -1)
+    return _jax_scan(lambda tensor, x: unfolded_gradient(tensor, x, order), unfolded, start)
+
+
+def jax_grad_peer(dense, start):
+    """What most people write first: `jax.grad` of an einsum."""
+    import jax
+
+    n, order = len(dense), dense.ndim
+    axes = "ijklmn"[:order]
+    formula = ",".join([axes, *(f"c{axis}" for axis in axes)]) + "->"
+
+    def energy(tensor, x):
+        return jax.numpy.einsum(formula, tensor, *[x] * order) * n ** ((1 - order) / 2)
+
+    return _jax_scan(jax.grad(energy, argnums=1), dense, start)
+
+
+PEERS = {"NumPy": numpy_peer, "JAX": jax_peer, "PyTorch": torch_peer}

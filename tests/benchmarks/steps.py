@@ -1,0 +1,92 @@
+"""Time per step through `eg.sample`, beside each peer: python -m tests.benchmarks.steps"""
+
+import argparse
+import os
+import time
+
+for _handicap in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":  # They are read when NumPy loads.
+    os.environ.pop(_handicap, None)
+
+import numpy as np  # noqa: E402
+
+import ergodica as eg  # noqa: E402
+from tests.benchmarks import peers  # noqa: E402
+
+CASES = [  # order, n, chains, and the speed-up to reach
+    (3, 100, 64, 2.5),
+    (3, 200, 32, 3),
+    (3, 200, 64, 3),
+    (3, 400, 64, 3),
+    (3, 500, 256, 3),
+    (3, 200, 1, 4),
+    (3, 200, 4, 4),
+    (3, 200, 8, 4),
+    (3, 500, 1, 4),
+    (4, 48, 1, 6),
+    (4, 48, 64, 6),
+    (4, 80, 16, 6),
+    (5, 20, 64, 10),
+    (6, 12, 64, 10),
+    (3, 32, 64, 1.5),
+    (2, 100, 64, 1.5),
+    (2, 1000, 64, 1.5),
+    (2, 4000, 64, 1.5),
+    (2, 4000, 1, 1.5),
+    (3, 20, 1, 0.5),  # Against the NumPy loop alone.
+]
+
+
+def seconds_per_step(run, budget=0.4):
+    """The best of three runs of about `budget` seconds each, start-up included."""
+
+    def timed(steps):
+        started = time.perf_counter()
+        run(steps)
+        return (time.perf_counter() - started) / steps
+
+    steps = 2
+    run(steps)
+    while steps * (each := timed(steps)) < budget / 8:
+        steps *= 4
+        run(steps)  # JAX compiles for each length.
+    steps = max(4, int(budget / each))
+    time.sleep(0.2)  # The last library's threads stop spinning.
+    run(steps)
+    return min(timed(steps) for _ in range(3))
+
+
+def ours(problem, chains, backend="numpy"):
+    """The same work as a peer, with the defaults' own step control and records on top."""
+
+    def run(steps):
+        schedule = eg.schedule("constant", beta=peers.BETA, steps=steps)
+        eg.sample(problem, schedule, statistics=["ergodic-mean"], chains=chains, backend=backend)
+
+    return run
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", help="order,n,chains; by default every target")
+    parser.add_argument("--alone", action="store_true", help="leave the peers out")
+    arguments = parser.parse_args()
+    cases = [(*map(int, case.split(",")), 2) for case in arguments.cases] or CASES
+    rivals = {} if arguments.alone else peers.PEERS | {"jax.grad": peers.jax_grad_peer}
+    print("| k | N | chains | Ergodica |", *(f"{name} |" for name in rivals), "speed-up | target |")
+    print("| --- " * (6 + len(rivals)) + "|")
+    for order, n, chains, target in cases:
+        problem = eg.hamiltonian("tensor-pca", n=n, order=order, snr=0, seed=0)
+        # Our runs are the longer, so that their one-off probes weigh as little as in real use.
+        times = {"ours": seconds_per_step(ours(problem, chains), budget=2)}
+        dense = problem.to_dense().astype(np.float32) if rivals else None
+        start = problem.fixed_points(chains, eg.backend("numpy"))
+        times |= {name: seconds_per_step(peer(dense, start)) for name, peer in rivals.items()}
+        counted = ["NumPy"] if target < 1 else peers.PEERS
+        ratio = min(times.get(name, np.nan) for name in counted) / times["ours"]
+        cells = [order, n, chains, *(f"{1e6 * each:,.0f}" for each in times.values())]
+        verdict = f"{target}×" + (" missed" if ratio < target else "")
+        print("|", " | ".join(map(str, [*cells, f"{ratio:.1f}×", verdict])), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
