@@ -8,7 +8,7 @@ import numbers
 import operator
 import types
 import typing
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 import attrs
@@ -83,9 +83,16 @@ def fields_of(cls: type) -> dict[str, Any]:
     return {field.alias: field for field in fields if field.init}
 
 
-@functools.cache
-def annotations(cls: type) -> dict[str, Any]:
-    return typing.get_type_hints(cls)
+def attributes(value: Any) -> dict[str, Any]:
+    """What an object holds, whether or not attrs made its class."""
+    return (
+        attrs.asdict(value, recurse=False)
+        if attrs.has(type(value))
+        else getattr(value, "__dict__", {})
+    )
+
+
+annotations: Callable[[Any], dict[str, Any]] = functools.cache(typing.get_type_hints)
 
 
 def _coerce(value: Any, annotation: Any) -> Any:

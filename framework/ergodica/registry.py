@@ -125,6 +125,6 @@ def _vetted(offer: Offer) -> Offer:
     if not inspect.isclass(offer.cls) or getattr(offer.cls, "kind", None) != offer.kind:
         raise PluginError(f"{offer.name!r} must be a subclass of eg.{offer.kind.title()}.")
     if inspect.isabstract(offer.cls):
-        lacking = ", ".join(sorted(offer.cls.__abstractmethods__))
+        lacking = ", ".join(sorted(vars(offer.cls)["__abstractmethods__"]))
         raise PluginError(f"The {offer.kind} {offer.name!r} lacks {lacking}.")
     return offer

@@ -1,6 +1,7 @@
 """Whole Langevin steps on the dense tensor, as a careful user of each library would write them.
 
-Each peer takes the dense tensor and the chains, and returns a function that runs some steps.
+Each peer takes the dense tensor and the chains, and returns a function that runs at least the
+steps asked for and says how many it ran.
 """
 
 import math
@@ -33,7 +34,7 @@ def array_loop(gradient, normal, start, wait=lambda: None):
             x = euler_step(x, gradient(x), normal())
             total += x
         wait()
-        return total
+        return steps
 
     return run
 
@@ -61,17 +62,26 @@ def torch_peer(dense, start):
 def _jax_scan(gradient, tensor, start):
     import jax
 
-    def scan(tensor, x, steps):
+    def scan(tensor, carry, key):
         def step(carry, key):
             x, total = carry
             x = euler_step(x, gradient(tensor, x), jax.random.normal(key, x.shape, x.dtype))
             return (x, total + x), None
 
-        return jax.lax.scan(step, (x, 0 * x), jax.random.split(jax.random.key(0), steps))[0][1]
+        return jax.lax.scan(step, carry, jax.random.split(key, chunk))[0]
 
-    compiled = jax.jit(scan, static_argnums=2)
+    def run(steps):
+        carry = start, 0 * start
+        for _ in range(-(-steps // chunk)):
+            carry = compiled(tensor, carry, key)
+        carry[1].block_until_ready()
+        return -(-steps // chunk) * chunk
+
+    # One length of scan, of a few milliseconds or more, so that it compiles once.
+    chunk = min(2048, -(-(1 << 32) // (tensor.size * max(len(start), 16))))
+    compiled, key = jax.jit(scan), jax.random.key(0)
     tensor, start = jax.device_put(tensor), jax.device_put(start)
-    return lambda steps: compiled(tensor, start, steps).block_until_ready()
+    return run
 
 
 def jax_peer(dense, start):

@@ -36,23 +36,18 @@ CASES = [  # order, n, chains, and the speed-up to reach
 ]
 
 
-def seconds_per_step(run, budget=0.4):
+def seconds_per_step(run, budget=0.25):
     """The best of three runs of about `budget` seconds each, start-up included."""
 
     def timed(steps):
         started = time.perf_counter()
-        run(steps)
+        steps = run(steps)
         return (time.perf_counter() - started) / steps
 
-    steps = 2
-    run(steps)
-    while steps * (each := timed(steps)) < budget / 8:
+    run(steps := 2)
+    while steps * (each := timed(steps)) < budget / 4:
         steps *= 4
-        run(steps)  # JAX compiles for each length.
-    steps = max(4, int(budget / each))
-    time.sleep(0.2)  # The last library's threads stop spinning.
-    run(steps)
-    return min(timed(steps) for _ in range(3))
+    return min(timed(max(4, int(budget / each))) for _ in range(3))
 
 
 def ours(problem, chains, backend="numpy"):
@@ -61,6 +56,7 @@ def ours(problem, chains, backend="numpy"):
     def run(steps):
         schedule = eg.schedule("constant", beta=peers.BETA, steps=steps)
         eg.sample(problem, schedule, statistics=["ergodic-mean"], chains=chains, backend=backend)
+        return steps
 
     return run
 
@@ -70,14 +66,16 @@ def main():
     parser.add_argument("cases", nargs="*", help="order,n,chains; by default every target")
     parser.add_argument("--alone", action="store_true", help="leave the peers out")
     arguments = parser.parse_args()
-    cases = [(*map(int, case.split(",")), 2) for case in arguments.cases] or CASES
+    targets = {case[:3]: case[3] for case in CASES}
+    cases = [tuple(map(int, case.split(","))) for case in arguments.cases] or targets
     rivals = {} if arguments.alone else peers.PEERS | {"jax.grad": peers.jax_grad_peer}
     print("| k | N | chains | Ergodica |", *(f"{name} |" for name in rivals), "speed-up | target |")
     print("| --- " * (6 + len(rivals)) + "|")
-    for order, n, chains, target in cases:
+    for order, n, chains in cases:
+        target = targets.get((order, n, chains), 2)
         problem = eg.hamiltonian("tensor-pca", n=n, order=order, snr=0, seed=0)
         # Our runs are the longer, so that their one-off probes weigh as little as in real use.
-        times = {"ours": seconds_per_step(ours(problem, chains), budget=2)}
+        times = {"ours": seconds_per_step(ours(problem, chains), budget=1)}
         dense = problem.to_dense().astype(np.float32) if rivals else None
         start = problem.fixed_points(chains, eg.backend("numpy"))
         times |= {name: seconds_per_step(peer(dense, start)) for name, peer in rivals.items()}

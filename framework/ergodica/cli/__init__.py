@@ -34,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "ergodica",
-        description="Markov chains on high-dimensional spheres, and tensor PCA by ergodic averaging.",
+        description="Markov chains on spheres, and tensor PCA by ergodic averaging.",
         epilog="Try: ergodica recover tensor-pca --n 200 --snr 2.5",
     )
     version = importlib.metadata.version("ergodica")

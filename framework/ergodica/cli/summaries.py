@@ -13,16 +13,15 @@ def summary(result: xr.Dataset, path: str | None) -> str:
     config = json.loads(result.attrs["config"])
     rows = {
         "problem": _component(config["hamiltonian"]),
-        "method" if "estimate" in result else "schedule": _component(
-            config["schedule"], brief=True
-        ),
+        "schedule": _component(config["schedule"]),
         "run": f"{config['chains']} chains, seed {config['seed']}, {_component(config['backend'])}",
-        "cost": f"{int(result['gradient_calls']):,} gradient calls, {result.attrs['seconds']:.2f} s",
+        "cost": f"{result.gradient_calls.item():,} gradient calls, {result.seconds:.2f} s",
     }
     for name, variable in result.data_vars.items():
-        if ("estimate" in result and "draw" in variable.dims) or name in ("gradient_calls", "state"):
+        traced = "draw" in variable.dims
+        if name in ("gradient_calls", "state") or (traced and "estimate" in result):
             continue
-        if "draw" in variable.dims and variable.sizes["draw"] and "site" not in variable.dims:
+        if traced and variable.sizes["draw"] and "site" not in variable.dims:
             rows[f"last {name}"] = _values(variable.isel(draw=-1))
         elif set(variable.dims) <= {"chain", "spike"} and not str(name).startswith("polish_"):
             rows[str(name)] = _values(variable)
@@ -34,14 +33,14 @@ def summary(result: xr.Dataset, path: str | None) -> str:
     return "\n".join(f"{label:{width}}  {text}" for label, text in rows.items())
 
 
-def _component(record: dict[str, Any], brief: bool = False) -> str:
+def _component(record: dict[str, Any]) -> str:
     parts = [record["name"]]
     for key, value in record["parameters"].items():
         if isinstance(value, dict):
             parts += [
                 f"{inner}={value[inner]}" for inner in ("n", "order", "path") if inner in value
             ]
-        elif value is not None and not (brief and isinstance(value, bool)):
+        elif value is not None:
             parts.append(f"{key}={value}")
     return " ".join(parts)
 

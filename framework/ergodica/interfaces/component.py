@@ -3,6 +3,8 @@
 import abc
 from typing import Any, ClassVar
 
+import attrs
+
 from ergodica.parameters import fields_of
 
 
@@ -18,4 +20,6 @@ class Component(abc.ABC):
 
     def settings(self) -> dict[str, Any]:
         """Its parameters, as a result records them."""
+        if not attrs.has(type(self)):
+            return dict(vars(self))
         return {name: getattr(self, field.name) for name, field in fields_of(type(self)).items()}

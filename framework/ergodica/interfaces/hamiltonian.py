@@ -6,15 +6,15 @@ import abc
 import copy
 from typing import TYPE_CHECKING, Any, Self
 
-import attrs
 import numpy as np
 
 from ergodica import registry
-from ergodica.arrays import Array, is_array
+from ergodica.arrays import Array, State, is_array
 from ergodica.errors import PluginError
 from ergodica.interfaces.backend import Backend
 from ergodica.interfaces.component import Component
 from ergodica.noise import Stream
+from ergodica.parameters import attributes
 from ergodica.spaces import Space
 
 if TYPE_CHECKING:
@@ -81,9 +81,16 @@ class Hamiltonian(Component):
     def bind(self, backend: Backend) -> Self:
         """The object that a run uses: a copy whose arrays and nested parts are on the backend."""
         bound = copy.copy(self)
-        for field in attrs.fields(type(self)) if attrs.has(type(self)) else ():
-            object.__setattr__(bound, field.name, _bound(getattr(self, field.name), backend))
+        for name, value in attributes(self).items():
+            object.__setattr__(bound, name, _bound(value, backend))
         return bound
+
+    def memory(self) -> State:
+        """What a bound copy has learnt during its run, if anything, for a checkpoint to keep."""
+        return {}
+
+    def recall(self, memory: State) -> None:
+        """Take back what `memory` gave, on a freshly bound copy."""
 
     def annotate(self, result: xr.Dataset) -> xr.Dataset:
         """Add what this model can say about a finished result."""

@@ -46,7 +46,7 @@ class Statistic(Component):
     def record(
         self, state: State, batch: Batch, draws: Sequence[int], context: Context
     ) -> Mapping[str, Sequence[Array]]:
-        """A value for each draw in a batch, given by its place there. `state` precedes the batch."""
+        """A value for each draw, given by its place in the batch. `state` precedes the batch."""
         return {}
 
     def result(self, state: State, context: Context) -> Mapping[str, Array]:

@@ -19,6 +19,7 @@ from ergodica.engine.requests import Request
 from ergodica.interfaces.backend import Backend
 from ergodica.interfaces.component import Component
 from ergodica.interfaces.hamiltonian import Hamiltonian
+from ergodica.parameters import attributes
 
 _OURS = "ergodica", "ergodica_plugins"
 
@@ -61,13 +62,7 @@ def describe(value: Any, backend: Backend) -> Any:
         return {"name": name, "parameters": inner(value.settings())} | _code(type(value), backend)
     if hasattr(value, "settings"):
         return {"parameters": inner(value.settings())} | _code(type(value), backend)
-    return {"parameters": inner(_attributes(value))} | _code(type(value), backend)
-
-
-def _attributes(value: object) -> dict[str, Any]:
-    if attrs.has(type(value)):
-        return attrs.asdict(value, recurse=False)
-    return {key: item for key, item in getattr(value, "__dict__", {}).items() if key[0] != "_"}
+    return {"parameters": inner(attributes(value))} | _code(type(value), backend)
 
 
 def _code(code: Any, backend: Backend) -> dict[str, Any]:
@@ -116,7 +111,7 @@ def _ingredients(item: Any, backend: Backend, seen: set[int]) -> Iterator[Any]:
         yield from _ingredients(inner, backend, seen)
     elif isinstance(item, Component) or attrs.has(type(item)):
         seen.add(id(item))
-        yield from _ingredients(_attributes(item), backend, seen)
+        yield from _ingredients(attributes(item), backend, seen)
 
 
 _WRITTEN_SPECIALS = "__call__", "__attrs_post_init__"

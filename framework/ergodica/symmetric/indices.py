@@ -4,6 +4,7 @@ A tuple is sorted in descending order, i ≥ j ≥ l. Its rank is its place amon
 lexicographic order, C(i + 2, 3) + C(j + 1, 2) + l, which does not depend on the side n.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -35,7 +36,7 @@ def orderings(indices: Sequence[Array], dtype: object) -> Array:
     xp = array_namespace(indices[0])
     run = xp.ones_like(indices[0], dtype=dtype)
     total = run * float(math.factorial(len(indices)))
-    for previous, index in zip(indices, indices[1:], strict=False):
+    for previous, index in itertools.pairwise(indices):
         run = xp.astype(index == previous, dtype) * run + 1.0
         total = total / run
     return total

@@ -1,5 +1,6 @@
 """The symmetric tensor that plugins build on."""
 
+import itertools
 import threading
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
@@ -37,9 +38,9 @@ class SymmetricTensor:
     Keep it in a field of a Hamiltonian, and a run binds it to its backend.
     """
 
+    source: sources.Source = attrs.field(repr=False)
     n: int = parameter("The length of each side.", at_least=2)
     order: int = parameter("The number of axes.", at_least=2, at_most=sources.MAX_ORDER)
-    source: sources.Source = attrs.field(repr=False)
     _packings: _Packings = attrs.field(factory=_Packings, repr=False)
     _bound: Contraction | None = attrs.field(default=None, repr=False)
 
@@ -52,13 +53,13 @@ class SymmetricTensor:
         pairs = tuple((float(weight), np.array(vector, np.float64)) for weight, vector in spikes)
         if any(vector.shape != (n,) for _, vector in pairs):
             raise SettingError(f"Each vector in spikes must have the shape ({n},).")
-        return cls(n, order, sources.Gaussian(stream, pairs))
+        return cls(sources.Gaussian(stream, pairs), n, order)
 
     @classmethod
     def from_dense(cls, dense: Array, path: str | None = None) -> Self:
         """The symmetric part of a NumPy array or memory map. `path` is for the record."""
         values = sources.fold(dense := np.asarray(dense))
-        return cls(dense.shape[0], dense.ndim, sources.Listed(values, path))
+        return cls(sources.Listed(values, path), dense.shape[0], dense.ndim)
 
     def bind(self, backend: Backend) -> Self:
         return attrs.evolve(self, bound=self._packed(backend))
@@ -138,7 +139,7 @@ def _pack(source: sources.Source, contraction: Contraction) -> None:
     xp, widths = backend.xp, np.repeat(layout.widths, layout.panel_rows)
     starts = np.concatenate([[0], np.cumsum(widths)])
     cuts = np.unique(np.searchsorted(starts, [*range(0, starts[-1], sources.BLOCK), starts[-1]]))
-    for low, high in zip(cuts.tolist(), cuts[1:].tolist(), strict=False):
+    for low, high in itertools.pairwise(cuts.tolist()):
         width = int(widths[low:high].max())
         heads = [backend.asarray(place[low:high, None]) for place in layout.heads]
         tails = [backend.asarray(place[None, :width]) for place in layout.tails]

@@ -14,7 +14,7 @@ class TensorPCA(TensorModel):
     """A spike in Gaussian noise, Y = λ√N θ^⊗k + G. At λ = 0 it is the pure spin glass."""
 
     n: int = eg.parameter("The dimension N.", at_least=2)
-    order: int = eg.parameter("The order k.", 3, at_least=2)
+    order: int = eg.parameter("The order k.", 3, at_least=2, at_most=12)
     snr: float | None = eg.parameter("The signal's strength λ.", None, at_least=0)
     relative_snr: float | None = eg.parameter("λ in units of N^((k−2)/4).", None, at_least=0)
     seed: int = seed_field()

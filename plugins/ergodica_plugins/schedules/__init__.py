@@ -9,14 +9,17 @@ from ergodica_plugins.schedules.averaging import (
     SteinMethod,
     TwoPhase,
 )
+from ergodica_plugins.schedules.climbing import Climbing, IdealWarmStart
 from ergodica_plugins.schedules.temperatures import Anneal, Constant, Polish
 
 __all__ = [
     "Anneal",
     "AugmentedMomentMethod",
     "Auto",
+    "Climbing",
     "Constant",
     "ErgodicMeanMethod",
+    "IdealWarmStart",
     "OjaMethod",
     "Polish",
     "SteinMethod",
@@ -32,6 +35,7 @@ def ergodica_schedules() -> dict[str, type[eg.Schedule]]:
         "auto": Auto,
         "constant": Constant,
         "ergodic-mean": ErgodicMeanMethod,
+        "ideal-warm-start": IdealWarmStart,
         "oja": OjaMethod,
         "polish": Polish,
         "stein": SteinMethod,

@@ -7,29 +7,27 @@ from typing import ClassVar
 import attrs
 
 import ergodica as eg
-from ergodica_plugins.schedules.temperatures import COLD, COOL, HOT, length, ramp
+from ergodica_plugins.schedules.climbing import Climbing
+from ergodica_plugins.schedules.temperatures import HOT, length
 from ergodica_plugins.statistics import AugmentedMoment, ErgodicMean, OjaFlow, SteinMoment
 
-_CLIMB_STEPS = 150
 _FEWEST_STEPS = 50  # However many chains there are, each needs time to forget its start.
 
 
-@attrs.frozen
-class TwoPhase(eg.Schedule):
+@attrs.frozen(kw_only=True)
+class TwoPhase(Climbing):
     """Phase 1 measures a statistic at a small β₀. Phase 2 climbs from its estimate at a large β."""
 
     beta0: float | None = eg.parameter("β₀, of phase 1. By default 0.35/s.", None, at_least=0)
     averaging_time: float | None = eg.parameter(
         "T_av, for each chain. By default it is set by a count of gradient calls.", None, above=0
     )
-    beta: float | None = eg.parameter(
-        "β, of phase 2. By default it rises from 1/s to 3/s.", None, at_least=0, at_most=math.inf
-    )
-    time: float | None = eg.parameter("T, of phase 2. By default 150 steps.", None, at_least=0)
     pool: bool = eg.parameter("Share one average, or else run a copy in each chain.", True)
 
     effort: ClassVar[tuple[float, float]]
     """Phase 1's default gradient calls over N^⌊k/2⌋: up to order 3, and beyond."""
+    exploring: ClassVar[float] = 0.8
+    """Phase 1's part of a budget."""
     share: ClassVar[float] = 1.0
     """The part of the chains that climb from the estimate."""
 
@@ -41,24 +39,18 @@ class TwoPhase(eg.Schedule):
         statistic, power = self.statistic(problem), max(1, (problem.degree or 2) // 2)
         calls = self.effort[power > 1] * problem.space.n**power
         default = {"calls": calls, "steps": _FEWEST_STEPS if self.pool else math.ceil(calls)}
+        if self.budget:
+            default = {"calls": self.exploring * self.budget}
+        beta0 = HOT / scale if self.beta0 is None else self.beta0
+        span = length(self.averaging_time, None, default)
+        share = self.share if self.pool else 1.0
         return [
-            eg.Stage(
-                "explore",
-                HOT / scale if self.beta0 is None else self.beta0,
-                statistics=[statistic],
-                **length(self.averaging_time, None, default),
-            ),
-            eg.Stage(
-                "climb",
-                ramp(COOL / scale, COLD / scale) if self.beta is None else self.beta,
-                start=eg.estimate_of(statistic),
-                share=self.share if self.pool else 1.0,
-                **length(self.time, None, {"steps": _CLIMB_STEPS}),
-            ),
+            eg.Stage("explore", beta0, statistics=[statistic], **span),
+            self.climb(scale, eg.estimate_of(statistic), self.exploring, share=share),
         ]
 
 
-@attrs.frozen
+@attrs.frozen(kw_only=True)
 class ErgodicMeanMethod(TwoPhase):
     """Algorithm 1, for odd orders: climb from the time average of x."""
 
@@ -73,9 +65,9 @@ class ErgodicMeanMethod(TwoPhase):
         return ErgodicMean(pool=self.pool)
 
 
-@attrs.frozen
+@attrs.frozen(kw_only=True)
 class AugmentedMomentMethod(TwoPhase):
-    """Algorithm 2, for any order: climb from the top eigenvector of the average of (x, 1)(x, 1)ᵀ."""
+    """Algorithm 2, for any order: climb from the top eigenvector of the augmented moment."""
 
     effort = 300, 40
 
@@ -83,7 +75,7 @@ class AugmentedMomentMethod(TwoPhase):
         return AugmentedMoment(pool=self.pool)
 
 
-@attrs.frozen
+@attrs.frozen(kw_only=True)
 class OjaMethod(TwoPhase):
     """Algorithm 2 in O(N) memory: Oja's flow finds the eigenvector as the chains run."""
 
@@ -95,17 +87,17 @@ class OjaMethod(TwoPhase):
         return OjaFlow(pool=self.pool, gap=self.gap)
 
 
-@attrs.frozen
+@attrs.frozen(kw_only=True)
 class SteinMethod(TwoPhase):
-    """Climb from the averages of the gradient and Hessian, which need a tenth of the calls."""
+    """Climb from the averages of the gradient and Hessian, which need a fifth of the calls."""
 
-    effort = 30, 4
+    effort, exploring = (60, 6), 0.4
 
     def statistic(self, problem: eg.Hamiltonian) -> eg.Statistic:
         return SteinMoment(pool=self.pool)
 
 
-@attrs.frozen
+@attrs.frozen(kw_only=True)
 class Auto(SteinMethod):
     """The default: `stein` for half of the chains, while the others anneal from where they are."""
 

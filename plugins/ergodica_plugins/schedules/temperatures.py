@@ -25,7 +25,7 @@ def length(time: float | None, steps: int | None, otherwise: dict[str, Any]) -> 
     return otherwise if time is None and steps is None else {"time": time, "steps": steps}
 
 
-@attrs.frozen
+@attrs.frozen(kw_only=True)
 class Constant(eg.Schedule):
     """One temperature, after an optional warm-up that stays out of the averages."""
 
@@ -44,7 +44,7 @@ class Constant(eg.Schedule):
         return [eg.Stage("warmup", self.beta, time=self.warmup, warmup=True), main]
 
 
-@attrs.frozen
+@attrs.frozen(kw_only=True)
 class Anneal(eg.Schedule):
     """Simulated annealing: β moves evenly from `beta0` to `beta`."""
 
@@ -64,7 +64,7 @@ class Anneal(eg.Schedule):
         ]
 
 
-@attrs.frozen
+@attrs.frozen(kw_only=True)
 class Polish(eg.Schedule):
     """Ascent until it converges. `recover` ends with it."""
 

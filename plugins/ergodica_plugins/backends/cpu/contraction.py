@@ -10,7 +10,8 @@ from ergodica_plugins.backends.cpu.crew import CREW
 from ergodica_plugins.backends.cpu.sweeps import sweep
 from ergodica_plugins.backends.cpu.vectors import TILE_ROWS, VECTOR_BYTES
 
-_WORTH_A_THREAD = 60_000  # Vector operations, of which a core does a few each nanosecond.
+# Costs count the time to use one vector of entries, about a quarter of a nanosecond.
+_PANEL_COST, _WORTH_A_THREAD = 30, 50_000
 _GROUPS_AT_ONCE = 8
 
 
@@ -74,11 +75,13 @@ class FusedContraction(eg.Contraction):
         entries, monomials = int(offsets[-1]), len(self._tables[2]) + self.layout.n
         # Each part fills and empties its own tables, which must stay a small share of its work.
         affordable = entries // (256 * monomials)
-        parts = max(1, min(affordable, max(-(-16 // groups), entries >> 19), 64))
-        cuts = np.unique(np.searchsorted(offsets, np.linspace(0, entries, parts + 1)))
+        parts = max(
+            1, min(affordable, max(-(-16 * lanes // max(chains, lanes)), entries >> 19), 64)
+        )
+        costs = offsets // (1 if across else lanes) + _PANEL_COST * np.arange(len(offsets))
+        cuts = np.unique(np.searchsorted(costs, np.linspace(0, costs[-1], parts + 1)))
         parts = len(cuts) - 1
-        work = entries * groups // (1 if across else lanes)
-        threads = max(1, min(self._threads, work // _WORTH_A_THREAD))
+        threads = max(1, min(self._threads, int(costs[-1]) * groups // _WORTH_A_THREAD))
         size = max(1, min(_GROUPS_AT_ONCE, groups * parts // (4 * threads)))
         tasks = [
             (part, cuts[part], cuts[part + 1], low, min(low + size, groups))

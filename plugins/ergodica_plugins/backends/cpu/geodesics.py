@@ -12,22 +12,14 @@ from ergodica_plugins.backends.cpu.vectors import pointer_to
 
 
 def glide(x: eg.Array, weights: Sequence[Any], vectors: Sequence[eg.Array]) -> eg.Array:
-    if len(weights) > 3 or np.ndarray in map(type, weights):
-        vectors, weights = [sum(w * v for w, v in zip(weights, vectors, strict=True))], [1.0]
-    # Always three contiguous terms, so that one compiled kernel serves every integrator.
-    spare, dtype = 3 - len(weights), x.dtype
-    arrays = [_plain(array, dtype) for array in (x, *vectors, *[x] * spare)]
-    if any(array.shape != x.shape for array in vectors):
-        raise eg.PluginError(f"A gradient or noise term lacks the chains' shape, {x.shape}.")
-    out = np.empty(x.shape, dtype)
-    _glide(out, *arrays, *map(float, weights), *[0.0] * spare)
+    # Always three numbers and plain arrays, so that one compiled kernel serves every integrator.
+    if tuple(map(type, weights)) != (float, float, float):
+        velocity = sum(weight * vector for weight, vector in zip(weights, vectors, strict=True))
+        weights, vectors = (1.0, 0.0, 0.0), (velocity, x, x)
+    out = np.empty(x.shape, x.dtype)
+    arrays = [each if each.flags.carray else each.copy() for each in (x, *vectors)]
+    _glide(out, *arrays, *weights)
     return out
-
-
-def _plain(array: eg.Array, dtype: Any) -> eg.Array:
-    return (
-        array if array.flags.carray and array.dtype == dtype else np.array(array, dtype, order="C")
-    )
 
 
 @kernel("contract", "reassoc")
@@ -36,6 +28,8 @@ def _glide(
     a: float, b: float, c: float,
 ) -> None:  # fmt: skip
     real, n = out.dtype.type, out.shape[1]
+    if not out.shape == us.shape == vs.shape == ws.shape:
+        raise ValueError("Each vector must have the shape of x.")
     for chain in range(len(out)):
         x, move = pointer_to(points[chain]), pointer_to(out[chain])
         u, v, w = pointer_to(us[chain]), pointer_to(vs[chain]), pointer_to(ws[chain])

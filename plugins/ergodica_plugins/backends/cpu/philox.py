@@ -102,8 +102,8 @@ def _fill(k0: int, k1: int, first: Any, out: eg.Array, gaussian: bool) -> None:
         for row in range(count):
             step, member = divmod(top + row, chains)
             for place in range(blocks):
-                at = uint64(row * blocks + place)
-                offset[at], chain[at], block[at] = step, member, place
+                slot = uint64(row * blocks + place)
+                offset[slot], chain[slot], block[slot] = step, member, place
         for at in range(count * blocks if gaussian else 0):
             w0, w1, w2, w3 = _philox(k0, k1, first + uint64(offset[at]), chain[at], block[at])
             source[4 * at], source[4 * at + 1] = _normals(w0, w1)

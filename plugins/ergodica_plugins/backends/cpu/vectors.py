@@ -164,7 +164,7 @@ def prefetch(_: Any, pointer: Any, offset: Any) -> _Typed:
 
 @intrinsic
 def prefer_wide_vectors(_: Any) -> _Typed:
-    """Let LLVM vectorise this function's loops at full width, which it avoids on Intel's servers."""
+    """Let LLVM vectorise this function at full width, which it avoids on Intel's servers."""
 
     def emit(_: Any, builder: Any, *__: Any) -> None:
         # llvmlite's set of attributes refuses those that it does not know.

@@ -1,0 +1,68 @@
+import multiprocessing
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import threadpoolctl
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ergodica as eg
+from tests.support.references import on_sphere
+
+PROBLEM = eg.hamiltonian("tensor-pca", n=120, snr=3, seed=0)
+
+
+def run(threads, chains=40):
+    method = eg.schedule("stein", averaging_time=3, steps=10)
+    backend = eg.backend("numpy", threads=threads)
+    return eg.recover(PROBLEM, method, polish=False, chains=chains, seed=0, backend=backend)
+
+
+@pytest.mark.parametrize("chains", [3, 40, 200])
+def test_threads_change_no_bit(chains):
+    for threads in 2, 5:
+        xr.testing.assert_equal(run(threads, chains), run(1, chains))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_it_works_after_a_fork():
+    expected = run(2)
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        for found in pool.map_async(run, [2, 3]).get(timeout=120):
+            xr.testing.assert_equal(found, expected)
+
+
+def test_it_works_from_several_threads_and_leaves_blas_as_it_was():
+    expected, before = run(2), threadpoolctl.threadpool_info()
+    with ThreadPoolExecutor(4) as pool:
+        for found in pool.map(run, [1, 2, 3, 2, 3, 2]):
+            xr.testing.assert_equal(found, expected)
+    assert threadpoolctl.threadpool_info() == before
+
+
+@given(st.integers(1, 9), st.integers(2, 70), st.lists(st.floats(-2, 2), min_size=1, max_size=4))
+def test_the_fused_step_is_the_shared_one(chains, n, weights):
+    rng, backend = np.random.default_rng(n), eg.backend("numpy", dtype="float64")
+    x = on_sphere(rng, chains, n)
+    vectors = [rng.standard_normal((n, chains)).T for _ in weights]
+    expected = eg.Backend.glide(backend, x, weights, vectors)
+    np.testing.assert_allclose(backend.glide(x, weights, vectors), expected, atol=1e-12)
+
+
+def test_the_other_vector_width(tmp_path):
+    """A generic CPU gets the 256-bit kernels, whatever this machine has."""
+    script = """if True:
+        import numpy as np, ergodica as eg
+        tensor = eg.SymmetricTensor.gaussian(21, 3, seed=0)
+        for chains in 2, 19:
+            x = np.random.default_rng(0).standard_normal((chains, 21), np.float32)
+            expected = np.einsum("ijk,cj,ck->ci", tensor.to_dense(), x, x)
+            np.testing.assert_allclose(tensor.contract(x), expected, atol=1e-3)
+    """
+    environment = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    assert subprocess.run([sys.executable, "-c", script], env=environment).returncode == 0

@@ -1,0 +1,61 @@
+"""With all defaults, on the instances of seeds 0 to 9."""
+
+import functools
+
+import numpy as np
+import pytest
+
+import ergodica as eg
+from tests.support.references import cosine
+
+METHODS = ["ergodic-mean", "augmented-moment", "oja", "stein", "auto"]
+SIZES = {3: (128, 0.6), 4: (32, 0.5), 5: (14, 0.5)}
+CASES = [(k, method) for k in SIZES for method in METHODS if (k, method) != (4, "ergodic-mean")]
+
+
+@functools.cache
+def instances(order, snr=None):
+    n, relative = SIZES[order]
+    strength = {"relative_snr": relative} if snr is None else {"snr": snr}
+    return [eg.hamiltonian("tensor-pca", n=n, order=order, seed=s, **strength) for s in range(10)]
+
+
+def recovered(problems, method, **keywords):
+    return [eg.recover(p, method, seed=s, draws=0, **keywords) for s, p in enumerate(problems)]
+
+
+@pytest.mark.parametrize("snr", [None, 1000])
+@pytest.mark.parametrize(("order", "method"), CASES)
+def test_nine_of_ten_recover(order, method, snr):
+    results = recovered(instances(order, snr), method)
+    assert sum(found.estimate_overlap > 0.85 for found in results) >= 9
+    if order == 4:
+        assert np.median([found.warm_start_overlap for found in results]) > 0.7
+
+
+@functools.cache
+def rescaled(order):
+    """Half of the instances times 1e-6, and half times 1e6."""
+    dense = [each.to_dense() * 1e6 ** (-1) ** s for s, each in enumerate(instances(order))]
+    return [eg.hamiltonian("tensor", data=data) for data in dense]
+
+
+@pytest.mark.parametrize(("order", "method"), CASES)
+def test_at_any_scale(order, method):
+    pairs = zip(recovered(rescaled(order), method), instances(order), strict=True)
+    assert sum(abs(cosine(found.estimate, each.planted)) > 0.85 for found, each in pairs) >= 9
+
+
+def test_nothing_is_recovered_below_the_threshold():
+    assert all(
+        abs(found.estimate_overlap) < 0.5 for found in recovered(instances(3, 0)[:3], "auto")
+    )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_phase_1_alone_finds_the_average_gradient(method):
+    problems = instances(3, 0)[:3]
+    results = recovered(problems, eg.schedule(method, time=0), polish=False)
+    for found, own, other in zip(results, problems, np.roll(problems, 1), strict=True):
+        assert cosine(found.warm_start, own.average_gradient()) > 0.7
+        assert abs(cosine(found.warm_start, other.average_gradient())) < 0.4
