@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 def backend(request):
     """Each backend that the shared code must agree on."""
     import ergodica as eg
-    from tests.support.strict import StrictBackend
+    from ergodica.testing import StrictBackend
 
     name, dtype = request.param.split("-")
     return StrictBackend(dtype) if name == "strict" else eg.backend(name, dtype=dtype)

@@ -1,7 +1,8 @@
 """Fast Markov chains on high-dimensional spheres, and tensor PCA by ergodic averaging."""
 
-from ergodica.arrays import Array, State, array_namespace, row_norms
+from ergodica.arrays import Array, State, array_namespace, nest, row_norms, unnest, where_rows
 from ergodica.builders import backend, hamiltonian, integrator, schedule, statistic
+from ergodica.compositions import Sum, from_functions
 from ergodica.errors import (
     BackendError,
     CapacityError,
@@ -26,7 +27,7 @@ from ergodica.recovery import recover
 from ergodica.registry import register
 from ergodica.results.files import load, save
 from ergodica.sampling import sample
-from ergodica.spaces import Space, Sphere
+from ergodica.spaces import Hypercube, Space, Sphere
 from ergodica.symmetric import indices
 from ergodica.symmetric.panels import Contraction, PanelContraction
 from ergodica.symmetric.staircase import Staircase
@@ -45,6 +46,7 @@ __all__ = [
     "DataError",
     "ErgodicaError",
     "Hamiltonian",
+    "Hypercube",
     "Integrator",
     "NumericalError",
     "PanelContraction",
@@ -60,17 +62,20 @@ __all__ = [
     "State",
     "Statistic",
     "Stream",
+    "Sum",
     "SymmetricTensor",
     "Trace",
     "Variable",
     "array_namespace",
     "backend",
     "estimate_of",
+    "from_functions",
     "hamiltonian",
     "hookimpl",
     "indices",
     "integrator",
     "load",
+    "nest",
     "parameter",
     "recover",
     "register",
@@ -81,4 +86,6 @@ __all__ = [
     "schedule",
     "seed_or_fresh",
     "statistic",
+    "unnest",
+    "where_rows",
 ]

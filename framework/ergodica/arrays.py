@@ -1,5 +1,6 @@
 """The array vocabulary that every backend shares."""
 
+from collections.abc import Mapping
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -30,3 +31,22 @@ def row_norms(rows: Array) -> Array:
     xp = array_namespace(rows)
     wide = xp.astype(rows, xp.float64, copy=False)
     return xp.sqrt(xp.vecdot(wide, wide))
+
+
+def nest(states: Mapping[str, State]) -> State:
+    """Several states as one flat state, whose keys are `label/key`."""
+    return {
+        f"{label}/{key}": item for label, state in states.items() for key, item in state.items()
+    }
+
+
+def unnest(flat: State, label: str) -> State:
+    """One of the states that `nest` joined."""
+    prefix = f"{label}/"
+    return {key[len(prefix) :]: item for key, item in flat.items() if key.startswith(prefix)}
+
+
+def where_rows(condition: Array, chosen: Array, other: Array) -> Array:
+    """Each chain's row from `chosen` where its condition holds, and else from `other`."""
+    rows = condition[(slice(None), *[None] * (chosen.ndim - 1))]
+    return array_namespace(chosen).where(rows, chosen, other)

@@ -1,10 +1,9 @@
 """Where the chains live. Points are rows of squared length n."""
 
-from __future__ import annotations
-
 import abc
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, ClassVar
 
 import attrs
 
@@ -22,6 +21,9 @@ class Space(abc.ABC):
 
     n: int = parameter("The number of sites.", at_least=2)
 
+    beta_factor: ClassVar[float]
+    """The dynamics here tends to the law exp(beta_factor · β · H), as in the papers."""
+
     @abc.abstractmethod
     def project(self, vectors: Array) -> Array:
         """The nearest point to each vector."""
@@ -30,7 +32,7 @@ class Space(abc.ABC):
     def tangent(self, x: Array, vectors: Array) -> Array:
         """The part of each vector along which its point can move."""
 
-    def uniform(self, count: int, stream: Stream, backend: Backend) -> Array:
+    def uniform(self, count: int, stream: Stream, backend: "Backend") -> Array:
         """Independent uniform points, (count, n)."""
         return self.project(backend.normal(stream, range(1), count, self.n)[0, ...])
 
@@ -38,6 +40,8 @@ class Space(abc.ABC):
 @attrs.frozen
 class Sphere(Space):
     """The points with |x|² = n."""
+
+    beta_factor = 2.0
 
     @property
     def kappa(self) -> float:
@@ -58,3 +62,24 @@ class Sphere(Space):
         # The offset keeps 0/0 from a chain at rest.
         angles = xp.sqrt(xp.vecdot(tangents, tangents) / self.n)[..., None] + 1e-30
         return self.project(x * xp.cos(angles) + tangents * (xp.sin(angles) / angles))
+
+
+@attrs.frozen
+class Hypercube(Space):
+    """The points whose sites are all ±1."""
+
+    beta_factor = 1.0
+
+    def project(self, vectors: Array) -> Array:
+        xp = array_namespace(vectors)
+        return xp.where(vectors == 0, 1.0, xp.sign(vectors))
+
+    def tangent(self, x: Array, vectors: Array) -> Array:
+        return vectors
+
+    def local_field(self, energy: Callable[[Array], Array], x: Array, site: int) -> Array:
+        """Half of what H gains when a site goes from −1 to +1, from energies alone."""
+        xp = array_namespace(x)
+        flipped = xp.asarray(x, copy=True)
+        flipped[:, site] = -x[:, site]
+        return (energy(x) - energy(flipped)) * x[:, site] / 2

@@ -6,10 +6,15 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ergodica.cli import catalogue, runs
+from ergodica.cli import catalogue, checks, runs
 from ergodica.errors import ErgodicaError
 
-_COMMANDS = {"recover": runs.recover, "sample": runs.sample, "plugins": catalogue.plugins}
+_COMMANDS = {
+    "recover": runs.recover,
+    "sample": runs.sample,
+    "plugins": catalogue.plugins,
+    "check": checks.check,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -40,6 +40,9 @@ def _values(run: Run) -> dict[str, Array]:
         values["warm_start"] = to_numpy(run.warm_start)
     with context.backend.reducing():
         for watch, state in zip(run.plan.watches, run.sums, strict=True):
+            for name in watch.variables:
+                if (key := watch.prefix + name) in values:
+                    values[key] = watch.statistic.conclude(name, values[key])
             for name, value in watch.statistic.result(state, context).items():
                 values[watch.prefix + name] = to_numpy(value)
     return values | {"gradient_calls": np.int64(context.costs["gradient_calls"])}

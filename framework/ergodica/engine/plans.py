@@ -75,7 +75,7 @@ def make_plan(request: Request) -> Plan:
     what = f"A run of {request.chains} chains with n = {problem.space.n}"
     memory.require_memory(state_size, backend.free_memory(), what, "Lower chains or n.")
     context = Context(
-        problem.bind(backend), backend, Stream(request.seed, ("run",)), request.chains
+        problem, problem.bind(backend), backend, Stream(request.seed, ("run",)), request.chains
     )
     context.accurate = request.call == "sample"
     context.scale = problem.known_scale or _measure_scale(request, context)

@@ -104,9 +104,9 @@ class Run:
                 self.chains["position"], stage.beta_at(0.0), context
             )
         if "step_size" in self.chains and not self.records.count:  # A draw may be wanted at time 0.
-            now = Batch([Snapshot(self.chains, self.clock.time, context)], self.chains["step_size"])
-            draws = self.clock.take_draws(self.plan.request.draws, [self.clock.time], [0.0])
-            self._record(now, draws, [stage.beta_at(0.0)], self.sums, context)
+            now = Snapshot(self.chains, self.clock.time, stage.beta_at(0.0), context)
+            draws = self.clock.take_draws(self.plan.request.draws, [now.time], [0.0])
+            self._record(Batch([now], self.chains["step_size"]), draws, self.sums, context)
 
     def _advance(self, context: Context) -> None:
         """Take one batch of steps, unless the integrator wants it taken again."""
@@ -133,16 +133,14 @@ class Run:
             return
 
         times = [clock.time + size * place for place in range(1, count + 1)]
-        batch = Batch(list(map(Snapshot, states[1:], times, [context] * count)), size)
-        self._observe(batch, fractions[1:], betas, context)
+        batch = Batch(list(map(Snapshot, states[1:], times, betas, [context] * count)), size)
+        self._observe(batch, fractions[1:], context)
         clock.step += count
         clock.elapsed = stage.time if last and stage.time else clock.elapsed + size * count
         room = max(_FIRST_BATCH, _BATCH_NUMBERS // (context.chains * context.space.n))
         self.batch_length = min(2 * self.batch_length, _LONGEST_BATCH, room)
 
-    def _observe(
-        self, batch: Batch, fractions: list[float], betas: list[float], context: Context
-    ) -> None:
+    def _observe(self, batch: Batch, fractions: list[float], context: Context) -> None:
         before = list(self.sums)
         with context.backend.reducing():
             for index, watch in self._watching():
@@ -151,21 +149,14 @@ class Run:
                 fractions = [*fractions[:-1], 1.0]
             times = [snapshot.time for snapshot in batch.snapshots]
             draws = self.clock.take_draws(self.plan.request.draws, times, fractions)
-            self._record(batch, draws, betas, before, context)
+            self._record(batch, draws, before, context)
 
-    def _record(
-        self,
-        batch: Batch,
-        draws: list[int],
-        betas: list[float],
-        sums: list[State],
-        context: Context,
-    ) -> None:
+    def _record(self, batch: Batch, draws: list[int], sums: list[State], context: Context) -> None:
         if not draws:
             return
         values: dict[str, Array] = {
             "time": np.array([batch.snapshots[draw].time for draw in draws]),
-            "beta": np.array([betas[draw] for draw in draws], dtype=float),
+            "beta": np.array([batch.snapshots[draw].beta for draw in draws], dtype=float),
             "step_size": np.full(len(draws), float(batch.step_size)),
             "stage": np.full(len(draws), self.stage.name),
         }

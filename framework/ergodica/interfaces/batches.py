@@ -15,6 +15,7 @@ class Snapshot:
 
     state: State
     time: float
+    beta: float
     context: Context
 
     @property

@@ -18,8 +18,10 @@ _NOISE_BLOCK = 1 << 16  # Numbers drawn at once: enough to hide the call, few en
 class Context:
     """One stage's problem, backend and noise. Gradients asked for here are counted."""
 
+    problem: Hamiltonian
+    """As the user gave it, with its arrays on the host."""
     hamiltonian: Hamiltonian
-    """Bound to the backend."""
+    """The same, bound to the backend."""
     backend: Backend
     stream: Stream
     chains: int
@@ -34,6 +36,7 @@ class Context:
     space: Any = attrs.field(init=False)
     xp: Any = attrs.field(init=False)
     _energy_is_free: bool = attrs.field(init=False)
+    _branches: dict[str, "Context"] = attrs.field(init=False, factory=dict)
     _blocks: dict[Any, tuple[range, Array]] = attrs.field(init=False, factory=dict)
 
     def __attrs_post_init__(self) -> None:
@@ -44,8 +47,14 @@ class Context:
     def planted(self) -> Array:
         """The planted points, on the backend."""
         return self.xp.astype(
-            self.backend.asarray(self.hamiltonian.planted), self.backend.zeros().dtype
+            self.backend.asarray(self.problem.planted), self.backend.zeros().dtype
         )
+
+    def branch(self, purpose: str) -> "Context":
+        """The same with independent noise, for a part of an integrator."""
+        if purpose not in self._branches:
+            self._branches[purpose] = attrs.evolve(self, stream=self.stream.child(purpose))
+        return self._branches[purpose]
 
     def evaluate(self, x: Array) -> State:
         """The `position` x with its Euclidean `gradient`, and its `energy` if that is free."""

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import abc
 import copy
+import numbers
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ergodica import registry
-from ergodica.arrays import Array, State, is_array
+from ergodica.arrays import Array, State, array_namespace, is_array
 from ergodica.errors import PluginError
 from ergodica.interfaces.backend import Backend
 from ergodica.interfaces.component import Component
 from ergodica.noise import Stream
 from ergodica.parameters import attributes
-from ergodica.spaces import Space
+from ergodica.spaces import Hypercube, Space
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -36,8 +37,14 @@ class Hamiltonian(Component):
         """H at each row of x: (chains, n) to (chains,)."""
 
     def gradient(self, x: Array) -> Array:
-        """The Euclidean gradient at each row of x: (chains, n) to (chains, n)."""
-        raise PluginError(f"{type(self).__name__} has no gradient method, and this run needs one.")
+        """The Euclidean gradient at each row of x: (chains, n) to (chains, n).
+
+        On the hypercube it may be left out, and the local fields then stand in for it.
+        """
+        if not isinstance(space := self.space, Hypercube):
+            raise PluginError(f"{type(self).__name__} needs a gradient, since it is on a sphere.")
+        fields = [space.local_field(self.energy, x, site) for site in range(space.n)]
+        return array_namespace(x).stack(fields, axis=1)
 
     def evaluate(self, x: Array) -> tuple[Array, Array]:
         """Energy and gradient together. Override it where one comes free with the other."""
@@ -68,7 +75,7 @@ class Hamiltonian(Component):
 
     @property
     def default_integrator(self) -> str:
-        return "langevin"
+        return "glauber" if isinstance(self.space, Hypercube) else "langevin"
 
     @property
     def default_method(self) -> str:
@@ -99,6 +106,28 @@ class Hamiltonian(Component):
     def fixed_points(self, count: int, backend: Backend) -> Array:
         """Uniform points that are the same in every run."""
         return self.space.uniform(count, Stream(0, ("fixed points",)), backend)
+
+    def __add__(self, other: Hamiltonian) -> Hamiltonian:
+        return _sum((1.0, self), (1.0, other)) if isinstance(other, Hamiltonian) else NotImplemented
+
+    def __sub__(self, other: Hamiltonian) -> Hamiltonian:
+        return (
+            _sum((1.0, self), (-1.0, other)) if isinstance(other, Hamiltonian) else NotImplemented
+        )
+
+    def __mul__(self, weight: float) -> Hamiltonian:
+        return _sum((float(weight), self)) if isinstance(weight, numbers.Real) else NotImplemented
+
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Hamiltonian:
+        return -1 * self
+
+
+def _sum(*terms: tuple[float, Hamiltonian]) -> Hamiltonian:
+    from ergodica.compositions import Sum  # A subclass, so it cannot be imported first.
+
+    return Sum(terms)
 
 
 def _bound(value: Any, backend: Backend) -> Any:

@@ -2,7 +2,7 @@
 
 import abc
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from ergodica.arrays import Array, State
 from ergodica.interfaces.component import Component
@@ -23,6 +23,14 @@ class Integrator(Component):
     """
 
     kind = "integrator"
+
+    law: ClassVar[Literal["exact", "approximate", None]] = None
+    """Whether the chains tend to the Gibbs law: at any step, as the step shrinks, or not at all."""
+
+    @property
+    def point_keys(self) -> tuple[str, ...]:
+        """The entries of the state that belong to a chain's point, and move with it in a swap."""
+        return "position", "energy", "gradient"
 
     @abc.abstractmethod
     def init(self, position: Array, beta: Beta, context: Context) -> State:

@@ -49,6 +49,10 @@ class Statistic(Component):
         """A value for each draw, given by its place in the batch. `state` precedes the batch."""
         return {}
 
+    def conclude(self, name: str, recorded: Array) -> Array:
+        """A variable from all its records, on the host, with the draw as the first axis of both."""
+        return recorded
+
     def result(self, state: State, context: Context) -> Mapping[str, Array]:
         """The variables that are not recorded at draws."""
         return {}

@@ -51,7 +51,9 @@ def assemble(
         "chain": xr.Variable("chain", np.arange(sizes["chain"]), {"long_name": "chain"}),
         "draw": xr.Variable("draw", np.arange(draws), {"long_name": "draw"}),
     }
-    sizes = {**sizes, "draw": draws}
+    sizes = {**sizes, "draw": draws, "draw_2": draws}
+    if any("draw_2" in variable.dims for variable in variables.values()):
+        coordinates["draw_2"] = xr.Variable("draw_2", np.arange(draws), {"long_name": "draw"})
     for name, variable in described.items():
         stored = sorted(variable.dims, key=lambda dim: dim != "draw")
         if name in values:

@@ -49,7 +49,7 @@ class SymmetricTensor:
         cls, n: int, order: int, seed: int | Stream, spikes: Sequence[tuple[float, Array]] = ()
     ) -> Self:
         """Symmetrised N(0, 1) noise, plus weight · vector^⊗order for each pair in `spikes`."""
-        stream = seed if isinstance(seed, Stream) else Stream(seed, ("disorder",))
+        stream = seed if isinstance(seed, Stream) else Stream(seed, ("disorder", str(order)))
         pairs = tuple((float(weight), np.array(vector, np.float64)) for weight, vector in spikes)
         if any(vector.shape != (n,) for _, vector in pairs):
             raise SettingError(f"Each vector in spikes must have the shape ({n},).")
@@ -87,6 +87,21 @@ class SymmetricTensor:
             heads = np.unravel_index(np.arange(low, high := min(low + step, rows))[:, None], shape)
             yield slice(low, high), self.entries(*heads, np.arange(self.n))
 
+    def unfolding(self, degree: int) -> Iterator[Array]:
+        """Blocks of rows of the unfolding that has `degree` axes as its columns.
+
+        Rows and columns are sorted tuples in order of rank, each weighted by the root of its count
+        of orderings. That keeps the singular values and drops the repeats.
+        """
+        rows, columns = (indices.tuples(self.n, part) for part in (self.order - degree, degree))
+        backend = self._bound.backend if self._bound else _host("float64")
+        down, across = (
+            indices.orderings(list(part), np.float64) ** 0.5 for part in (rows, columns)
+        )
+        for low in range(0, len(down), step := -(-sources.BLOCK // len(across))):
+            block = self.entries(*rows[:, low : low + step, None], *columns)
+            yield block * backend.asarray(down[low : low + step, None]) * backend.asarray(across)
+
     def to_dense(self) -> Array:
         """Every entry, as a float64 NumPy array."""
         size = 8 * self.n**self.order
@@ -107,7 +122,8 @@ class SymmetricTensor:
             traced = [place[low : low + step].reshape(-1, *[1] * len(free)) for place in pairs]
             entries = self.entries(*traced, *traced, *free)
             xp = array_namespace(entries)
-            counts = xp.asarray(indices.orderings(traced, np.float64), device=entries.device)
+            counts = indices.orderings(traced, np.float64)
+            counts = xp.asarray(counts, dtype=entries.dtype, device=entries.device)
             total = total + xp.sum(counts * entries, axis=0)
         return total
 

@@ -1,14 +1,22 @@
 """Models."""
 
 import ergodica as eg
+from ergodica_plugins.hamiltonians.mixed_spins import MixedSpin
 from ergodica_plugins.hamiltonians.spiked_matrices import SpikedMatrix
 from ergodica_plugins.hamiltonians.tensor_data import Tensor
 from ergodica_plugins.hamiltonians.tensor_models import TensorModel
 from ergodica_plugins.hamiltonians.tensor_pca import TensorPCA
+from ergodica_plugins.hamiltonians.von_mises_fisher import VonMisesFisher
 
-__all__ = ["SpikedMatrix", "Tensor", "TensorModel", "TensorPCA"]
+__all__ = ["MixedSpin", "SpikedMatrix", "Tensor", "TensorModel", "TensorPCA", "VonMisesFisher"]
 
 
 @eg.hookimpl
 def ergodica_hamiltonians() -> dict[str, type[eg.Hamiltonian]]:
-    return {"spiked-matrix": SpikedMatrix, "tensor": Tensor, "tensor-pca": TensorPCA}
+    return {
+        "mixed-spin": MixedSpin,
+        "spiked-matrix": SpikedMatrix,
+        "tensor": Tensor,
+        "tensor-pca": TensorPCA,
+        "von-mises-fisher": VonMisesFisher,
+    }

@@ -46,6 +46,10 @@ class SpikedMatrix(TensorModel):
     def planted(self) -> eg.Array:
         return planted_point(eg.Sphere(self.n), self.seed)
 
+    def signal_slope(self, overlap: eg.Array) -> eg.Array:
+        """The derivative of the mean of H/N, which is λm², or (1 + λm²)/2 for Wishart."""
+        return (1 if self.ensemble == "wishart" else 2) * self.snr * overlap
+
     def _second_moment(self, samples: int) -> eg.Array:
         host, n = eg.backend("numpy", dtype="float64"), self.n
         eg.require_memory(24 * n**2, host.free_memory(), f"A matrix with n = {n}", "Lower n.")

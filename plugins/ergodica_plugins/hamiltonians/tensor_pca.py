@@ -1,10 +1,12 @@
 """The spiked tensor model."""
 
 import math
+from typing import ClassVar, Literal, Self
 
 import attrs
 
 import ergodica as eg
+from ergodica_plugins.hamiltonians.local_fields import LocalFields
 from ergodica_plugins.hamiltonians.planting import planted_point, seed_field
 from ergodica_plugins.hamiltonians.tensor_models import TensorModel
 
@@ -18,6 +20,12 @@ class TensorPCA(TensorModel):
     snr: float | None = eg.parameter("The signal's strength λ.", None, at_least=0)
     relative_snr: float | None = eg.parameter("λ in units of N^((k−2)/4).", None, at_least=0)
     seed: int = seed_field()
+    prior: Literal["spherical", "ising"] = eg.parameter(
+        "The sphere, or the hypercube.", "spherical"
+    )
+    _fields: LocalFields | None = attrs.field(init=False, default=None, repr=False)
+
+    noise_variance: ClassVar[float] = 1.0
 
     def __attrs_post_init__(self) -> None:
         if (self.snr is None) == (self.relative_snr is None):
@@ -34,4 +42,25 @@ class TensorPCA(TensorModel):
 
     @property
     def planted(self) -> eg.Array:
-        return planted_point(eg.Sphere(self.n), self.seed)
+        return planted_point(self.space, self.seed)
+
+    @property
+    def space(self) -> eg.Space:
+        return eg.Hypercube(self.n) if self.prior == "ising" else eg.Sphere(self.n)
+
+    def bind(self, backend: eg.Backend) -> Self:
+        bound = super().bind(backend)
+        if self.prior == "ising":
+            fields = LocalFields.of(self.tensor, self.normalisation, backend)
+            object.__setattr__(bound, "_fields", fields)
+        return bound
+
+    def local_field(self, x: eg.Array, site: int) -> eg.Array:
+        """On the hypercube, half of what H gains when a site goes from −1 to +1."""
+        if self._fields is None:
+            return eg.Hypercube(self.n).local_field(self.energy, x, site)
+        return self._fields.at(x, site)
+
+    def signal_slope(self, overlap: eg.Array) -> eg.Array:
+        """The derivative of λm^k."""
+        return self.order * self.strength * overlap ** (self.order - 1)

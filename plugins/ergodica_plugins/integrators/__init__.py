@@ -3,12 +3,40 @@
 import ergodica as eg
 from ergodica_plugins.integrators.ascent import Ascent
 from ergodica_plugins.integrators.euler import Euler
+from ergodica_plugins.integrators.glauber import Glauber
+from ergodica_plugins.integrators.heun import Heun
+from ergodica_plugins.integrators.iterations import AmpStep, PowerStep, ReplicaStep
 from ergodica_plugins.integrators.langevin import Langevin
+from ergodica_plugins.integrators.mala import Mala
 from ergodica_plugins.integrators.step_control import ControlledStep
+from ergodica_plugins.integrators.tempering import Tempering
 
-__all__ = ["Ascent", "ControlledStep", "Euler", "Langevin"]
+__all__ = [
+    "AmpStep",
+    "Ascent",
+    "ControlledStep",
+    "Euler",
+    "Glauber",
+    "Heun",
+    "Langevin",
+    "Mala",
+    "PowerStep",
+    "ReplicaStep",
+    "Tempering",
+]
 
 
 @eg.hookimpl
 def ergodica_integrators() -> dict[str, type[eg.Integrator]]:
-    return {"ascent": Ascent, "euler": Euler, "langevin": Langevin}
+    return {
+        "amp": AmpStep,
+        "ascent": Ascent,
+        "averaged-gradient": ReplicaStep,
+        "euler": Euler,
+        "glauber": Glauber,
+        "heun": Heun,
+        "langevin": Langevin,
+        "mala": Mala,
+        "power-iteration": PowerStep,
+        "tempering": Tempering,
+    }

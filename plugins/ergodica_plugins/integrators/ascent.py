@@ -17,6 +17,8 @@ class Ascent(ControlledStep):
     flow, which is `langevin` at β = ∞.
     """
 
+    law = None
+
     momentum: float = eg.parameter(
         "The part of a move that is repeated.", 0.9, at_least=0, at_most=1
     )

@@ -7,6 +7,7 @@ backends and precisions agree on it.
 
 import math
 from collections.abc import Sequence
+from typing import ClassVar, Literal
 
 import attrs
 
@@ -23,6 +24,8 @@ _FIRST_PROBES = 4
 @attrs.frozen
 class ControlledStep(eg.Integrator):
     """The base of explicit integrators on the sphere. They need only write `step`."""
+
+    law: ClassVar[Literal["exact", "approximate", None]] = "approximate"
 
     step_size: float | None = eg.parameter(
         "The step h. By default it follows the curvature.", None, above=0, alias="step"

@@ -10,33 +10,49 @@ from ergodica_plugins.schedules.averaging import (
     TwoPhase,
 )
 from ergodica_plugins.schedules.climbing import Climbing, IdealWarmStart
+from ergodica_plugins.schedules.rivals import Amp, AveragedGradient, ColdLangevin, PowerIteration
+from ergodica_plugins.schedules.spectral import PartialTrace, SumOfSquares, Unfolding
 from ergodica_plugins.schedules.temperatures import Anneal, Constant, Polish
 
 __all__ = [
+    "Amp",
     "Anneal",
     "AugmentedMomentMethod",
     "Auto",
+    "AveragedGradient",
     "Climbing",
+    "ColdLangevin",
     "Constant",
     "ErgodicMeanMethod",
     "IdealWarmStart",
     "OjaMethod",
+    "PartialTrace",
     "Polish",
+    "PowerIteration",
     "SteinMethod",
+    "SumOfSquares",
     "TwoPhase",
+    "Unfolding",
 ]
 
 
 @eg.hookimpl
 def ergodica_schedules() -> dict[str, type[eg.Schedule]]:
     return {
+        "amp": Amp,
         "anneal": Anneal,
         "augmented-moment": AugmentedMomentMethod,
         "auto": Auto,
+        "averaged-gradient": AveragedGradient,
+        "cold-langevin": ColdLangevin,
         "constant": Constant,
         "ergodic-mean": ErgodicMeanMethod,
         "ideal-warm-start": IdealWarmStart,
         "oja": OjaMethod,
+        "partial-trace": PartialTrace,
         "polish": Polish,
+        "power-iteration": PowerIteration,
         "stein": SteinMethod,
+        "sum-of-squares": SumOfSquares,
+        "unfolding": Unfolding,
     }

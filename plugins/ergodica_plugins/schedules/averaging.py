@@ -8,7 +8,7 @@ import attrs
 
 import ergodica as eg
 from ergodica_plugins.schedules.climbing import Climbing
-from ergodica_plugins.schedules.temperatures import HOT, length
+from ergodica_plugins.schedules.temperatures import HOT, beta_unit, length
 from ergodica_plugins.statistics import AugmentedMoment, ErgodicMean, OjaFlow, SteinMoment
 
 _FEWEST_STEPS = 50  # However many chains there are, each needs time to forget its start.
@@ -41,12 +41,12 @@ class TwoPhase(Climbing):
         default = {"calls": calls, "steps": _FEWEST_STEPS if self.pool else math.ceil(calls)}
         if self.budget:
             default = {"calls": self.exploring * self.budget}
-        beta0 = HOT / scale if self.beta0 is None else self.beta0
+        beta0 = HOT * beta_unit(problem, scale) if self.beta0 is None else self.beta0
         span = length(self.averaging_time, None, default)
         share = self.share if self.pool else 1.0
         return [
             eg.Stage("explore", beta0, statistics=[statistic], **span),
-            self.climb(scale, eg.estimate_of(statistic), self.exploring, share=share),
+            self.climb(problem, scale, eg.estimate_of(statistic), self.exploring, share=share),
         ]
 
 

@@ -1,15 +1,13 @@
 """Phase 2, which most methods end with."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 
 import ergodica as eg
-from ergodica_plugins.schedules.temperatures import COLD, COOL, length, ramp
+from ergodica_plugins.schedules.temperatures import COLD, COOL, beta_unit, length, ramp
 from ergodica_plugins.statistics.moments import top_eigenvector
-
-CLIMB_STEPS = 150
 
 
 @attrs.frozen(kw_only=True)
@@ -25,13 +23,20 @@ class Climbing(eg.Schedule):
         "Gradient calls over all chains, for the phases whose length is not given.", None, above=0
     )
 
+    default_steps: ClassVar[int] = 150
+
     def __attrs_post_init__(self) -> None:
         length(self.time, self.steps, {})
 
-    def climb(self, scale: float, start: eg.Start, spent: float = 0, **more: Any) -> eg.Stage:
+    def climb(
+        self, problem: eg.Hamiltonian, scale: float, start: eg.Start, spent: float = 0, **more: Any
+    ) -> eg.Stage:
         """Phase 2, after the part `spent` of any budget has gone."""
-        default = {"calls": self.budget * (1 - spent)} if self.budget else {"steps": CLIMB_STEPS}
-        beta = ramp(COOL / scale, COLD / scale) if self.beta is None else self.beta
+        default = (
+            {"calls": self.budget * (1 - spent)} if self.budget else {"steps": self.default_steps}
+        )
+        unit = beta_unit(problem, scale)
+        beta = ramp(COOL * unit, COLD * unit) if self.beta is None else self.beta
         return eg.Stage(
             "climb", beta, start=start, **length(self.time, self.steps, default), **more
         )
@@ -53,4 +58,4 @@ class IdealWarmStart(Climbing):
             exact = context.xp.asarray(average(), device=context.backend.place)
             return exact if exact.ndim == 1 else top_eigenvector(exact)
 
-        return [self.climb(scale, start)]
+        return [self.climb(problem, scale, start)]

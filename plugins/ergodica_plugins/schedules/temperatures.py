@@ -7,10 +7,15 @@ from typing import Any
 import attrs
 
 import ergodica as eg
-from ergodica_plugins.statistics import Convergence
+from ergodica_plugins.statistics import Convergence, Stall
 
 HOT, COOL, COLD = 0.35, 1.0, 3.0
 """Values of β·s: where chains still mix, where they begin to climb, and where they settle."""
+
+
+def beta_unit(problem: eg.Hamiltonian, scale: float) -> float:
+    """1/s on the sphere. The hypercube's law lacks a factor of 2, so there it is 2/s."""
+    return 2 / (problem.space.beta_factor * scale)
 
 
 def ramp(first: float, last: float) -> Callable[[float], float]:
@@ -45,23 +50,34 @@ class Constant(eg.Schedule):
 
 
 @attrs.frozen(kw_only=True)
-class Anneal(eg.Schedule):
+class Timed(eg.Schedule):
+    """One stage, whose length is a time, a number of steps or a budget."""
+
+    time: float | None = eg.parameter("How long to run. By default 500 steps.", None, above=0)
+    steps: int | None = eg.parameter("The length in steps, instead.", None, at_least=1)
+    budget: float | None = eg.parameter("Gradient calls over all chains, instead.", None, above=0)
+
+    def __attrs_post_init__(self) -> None:
+        if [self.time, self.steps, self.budget].count(None) < 2:
+            raise eg.SettingError("Give only one of time, steps and budget.")
+
+    def length(self) -> dict[str, Any]:
+        return length(
+            self.time, self.steps, {"calls": self.budget} if self.budget else {"steps": 500}
+        )
+
+
+@attrs.frozen(kw_only=True)
+class Anneal(Timed):
     """Simulated annealing: β moves evenly from `beta0` to `beta`."""
 
     beta0: float | None = eg.parameter("The first β. By default 0.35/s.", None, at_least=0)
     beta: float | None = eg.parameter("The last β. By default 3/s.", None, at_least=0)
-    time: float | None = eg.parameter("How long to take. By default 500 steps.", None, above=0)
-    steps: int | None = eg.parameter("The length in steps, instead.", None, at_least=1)
-
-    def __attrs_post_init__(self) -> None:
-        length(self.time, self.steps, {})
 
     def stages(self, problem: eg.Hamiltonian, scale: float) -> list[eg.Stage]:
-        first = HOT / scale if self.beta0 is None else self.beta0
-        last = COLD / scale if self.beta is None else self.beta
-        return [
-            eg.Stage("anneal", ramp(first, last), **length(self.time, self.steps, {"steps": 500}))
-        ]
+        first = HOT * beta_unit(problem, scale) if self.beta0 is None else self.beta0
+        last = COLD * beta_unit(problem, scale) if self.beta is None else self.beta
+        return [eg.Stage("anneal", ramp(first, last), **self.length())]
 
 
 @attrs.frozen(kw_only=True)
@@ -72,7 +88,9 @@ class Polish(eg.Schedule):
     pool: bool = eg.parameter("Wait only for the chains that could still end highest.", True)
 
     def stages(self, problem: eg.Hamiltonian, scale: float) -> list[eg.Stage]:
-        stop = Convergence(pool=self.pool)
+        smooth = isinstance(problem.space, eg.Sphere)
+        stop = Convergence(pool=self.pool) if smooth else Stall()
+        climber = "ascent" if smooth else problem.default_integrator
         return [
-            eg.Stage("polish", math.inf, steps=self.steps, statistics=[stop], integrator="ascent")
+            eg.Stage("polish", math.inf, steps=self.steps, statistics=[stop], integrator=climber)
         ]

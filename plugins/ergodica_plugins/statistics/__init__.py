@@ -1,7 +1,9 @@
 """Measurements."""
 
 import ergodica as eg
-from ergodica_plugins.statistics.convergence import Convergence
+from ergodica_plugins.statistics.convergence import Convergence, Stall
+from ergodica_plugins.statistics.correlations import Correlation, ReplicaOverlap
+from ergodica_plugins.statistics.escapes import FirstPassage, OverlapDrift
 from ergodica_plugins.statistics.moments import AugmentedMoment, ErgodicMean, SecondMoment
 from ergodica_plugins.statistics.oja import OjaFlow
 from ergodica_plugins.statistics.stein import AverageGradient, AverageHessian, SteinMoment
@@ -12,12 +14,17 @@ __all__ = [
     "AverageGradient",
     "AverageHessian",
     "Convergence",
+    "Correlation",
     "Energy",
     "ErgodicMean",
+    "FirstPassage",
     "OjaFlow",
     "Overlap",
+    "OverlapDrift",
     "Position",
+    "ReplicaOverlap",
     "SecondMoment",
+    "Stall",
     "SteinMoment",
 ]
 
@@ -29,11 +36,16 @@ def ergodica_statistics() -> dict[str, type[eg.Statistic]]:
         "average-gradient": AverageGradient,
         "average-hessian": AverageHessian,
         "convergence": Convergence,
+        "correlation": Correlation,
         "energy": Energy,
         "ergodic-mean": ErgodicMean,
+        "first-passage": FirstPassage,
         "oja": OjaFlow,
         "overlap": Overlap,
+        "overlap-drift": OverlapDrift,
         "position": Position,
+        "replica-overlap": ReplicaOverlap,
         "second-moment": SecondMoment,
+        "stall": Stall,
         "stein-moment": SteinMoment,
     }

@@ -46,3 +46,26 @@ class Convergence(eg.Statistic):
 
     def result(self, state: eg.State, context: eg.Context) -> dict[str, eg.Array]:
         return {"residual": state["residual"]} if state else {}
+
+
+@attrs.frozen
+class Stall(eg.Statistic):
+    """Ends a stage once no chain's energy has changed for a while. It suits a discrete space."""
+
+    every_stage = False
+
+    patience: float = eg.parameter("How long to wait, in time.", 16.0, above=0)
+
+    def variables(self, problem: eg.Hamiltonian) -> dict[str, eg.Variable]:
+        return {}
+
+    def update(self, state: eg.State, batch: eg.Batch, context: eg.Context) -> eg.State:
+        energy = batch.snapshots[-1].energy
+        still = bool(state) and bool(context.xp.all(energy == state["energy"]))
+        return {
+            "energy": energy,
+            "idle": state["idle"] + len(batch) * batch.step_size if still else 0.0,
+        }
+
+    def finished(self, state: eg.State) -> bool:
+        return state.get("idle", 0.0) >= self.patience

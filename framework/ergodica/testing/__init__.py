@@ -1,0 +1,36 @@
+"""Checks for plugin authors. In a test, write `ergodica.testing.check(MyComponent(...))`."""
+
+from collections.abc import Iterator
+
+from ergodica import registry
+from ergodica.errors import PluginError
+from ergodica.interfaces.component import Component
+from ergodica.interfaces.hamiltonian import Hamiltonian
+from ergodica.testing import backends, hamiltonians, integrators, schedules, statistics
+from ergodica.testing.findings import Finding, run_checks
+from ergodica.testing.strict import StrictBackend
+
+__all__ = ["Finding", "StrictBackend", "check", "examine"]
+
+_SUITES = dict(
+    zip(registry.KINDS, (hamiltonians, integrators, statistics, schedules, backends), strict=True)
+)
+
+
+def examine(component: Component, problem: Hamiltonian | None = None) -> Iterator[Finding]:
+    """Run every check of the component's kind.
+
+    Args:
+        component: An instance of any of the five kinds. Keep a Hamiltonian small.
+        problem: What to try the other kinds on. By default, a small tensor model.
+    """
+    if not isinstance(component, Component):
+        raise PluginError(f"Give an instance of a component to check, not {component!r}.")
+    suite = _SUITES[component.kind]
+    return run_checks(suite.CHECKS, suite.Trial(component, problem))
+
+
+def check(component: Component, problem: Hamiltonian | None = None) -> None:
+    """Raise `PluginError`, with each failure and its likely cause, unless every check passes."""
+    if failures := [str(found) for found in examine(component, problem) if found.status == "FAIL"]:
+        raise PluginError("\n".join([f"{type(component).__name__} fails its checks.", *failures]))

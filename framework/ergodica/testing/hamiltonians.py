@@ -1,0 +1,190 @@
+"""Checks of a Hamiltonian."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ergodica.arrays import Array
+from ergodica.interfaces.hamiltonian import Hamiltonian
+from ergodica.spaces import Hypercube, Sphere
+from ergodica.testing.findings import applies, close, expect, mismatch, on_a_stand_in_gpu
+from ergodica.testing.strict import StrictBackend
+from ergodica.testing.trials import host
+
+_METHODS = "energy", "gradient"
+_SAMPLES = 4000
+
+
+class Trial:
+    def __init__(self, problem: Any, _: object) -> None:
+        self.problem = problem
+
+    @cached_property
+    def bound(self) -> Any:
+        return self.problem.bind(host())
+
+    def points(self, count: int | None = None) -> Array:
+        """By default a few, and never n of them, which would hide a mix-up of the axes."""
+        return self.problem.fixed_points(count or 5 + (self.problem.space.n == 5), host())
+
+    def slopes(self, x: Array) -> Array:
+        return self.problem.space.tangent(x, self.bound.gradient(x))
+
+
+def shapes(trial: Trial) -> None:
+    """The energy is (chains,) and the gradient (chains, n), and both are finite."""
+    for x in trial.points(), trial.points(1):
+        for method, shape in zip(_METHODS, (x.shape[:1], x.shape), strict=True):
+            value = getattr(trial.bound, method)(x.copy())
+            expect(
+                np.shape(value) == shape,
+                f"{method} gives {np.shape(value)} for x of {x.shape}, not {shape}. Each row of x "
+                "is a chain: sum over axis=-1.",
+            )
+            expect(np.isfinite(value).all(), f"{method} is NaN or infinite at a uniform point.")
+
+
+def dtypes(trial: Trial) -> None:
+    """Results have the precision of x."""
+    for dtype in "float64", "float32":
+        bound, x = trial.problem.bind(host(dtype)), trial.points().astype(dtype)
+        for method in _METHODS:
+            found = getattr(bound, method)(x).dtype
+            expect(
+                found == dtype,
+                f"{method} turns {dtype} into {found}. The likely cause is a NumPy scalar, as from "
+                "np.sqrt(n), or an array that is not a field.",
+            )
+
+
+def input_untouched(trial: Trial) -> None:
+    """x is left as it was."""
+    for method in *_METHODS, "evaluate":
+        getattr(trial.bound, method)(x := trial.points())
+        expect(close(x, trial.points(), 0), f"{method} changes x. Look for *= or x[...] =.")
+
+
+def independent_chains(trial: Trial) -> None:
+    """A chain's values depend on that chain alone, and are the same when asked again."""
+    for name in _METHODS:
+        method = getattr(trial.bound, name)
+        together = (first := method(trial.points())).copy()
+        apart = np.concatenate([method(row[None]).copy() for row in trial.points()])
+        expect(
+            close(apart, together), f"{name} mixes chains or is random. Does a sum lack axis=-1?"
+        )
+        method(-trial.points())
+        expect(
+            close(first, together, 0), f"{name} writes over its last result. Return a new array."
+        )
+
+
+def gradient(trial: Trial) -> None:
+    """The gradient matches finite differences of the energy."""
+    applies(isinstance(space := trial.problem.space, Sphere))
+    x = trial.points(16)
+    direction = space.tangent(x, np.random.default_rng(0).standard_normal(x.shape))
+    found = np.vecdot(trial.bound.gradient(x.copy()), direction)
+    estimates = []
+    for nudge in 1e-5, 1e-3, 1e-7:  # Rounding spoils a short one, and sharp features a long one.
+        ahead, behind = (space.geodesic(x, sign * nudge * direction) for sign in (1, -1))
+        estimates.append((trial.bound.energy(ahead) - trial.bound.energy(behind)) / (2 * nudge))
+    agrees = any(close(found, estimate, 1e-4) for estimate in estimates)
+    flat = abs(found - estimates[1]).max() < 1e-11 * abs(trial.bound.energy(x)).max()
+    expect(agrees or flat, mismatch(found, estimates[0], 1e-3))
+
+
+def evaluate(trial: Trial) -> None:
+    """evaluate agrees with energy and gradient."""
+    applies(type(trial.problem).evaluate is not Hamiltonian.evaluate)
+    for name, found in zip(_METHODS, trial.bound.evaluate(trial.points()), strict=True):
+        expected = getattr(trial.bound, name)(trial.points())
+        expect(close(found, expected), f"Its {name} differs. {mismatch(found, expected, 1e-6)}")
+
+
+def planted(trial: Trial) -> None:
+    """The planted points lie on the space."""
+    applies((points := trial.problem.planted) is not None)
+    n = trial.problem.space.n
+    expect(points.ndim in (1, 2) and points.shape[-1] == n, f"planted is {points.shape}.")
+    on_space = close(trial.problem.space.project(1.0 * points), points, 1e-5)
+    expect(on_space, f"A point has squared length n = {n}, not 1. Use space.project.")
+
+
+def symmetry(trial: Trial) -> None:
+    """`even` and `degree` are true of the energy."""
+    x, space, energy = trial.points(), trial.problem.space, trial.bound.energy
+    even = close(energy(-x) - energy(x)[0], energy(x) - energy(x)[0], 1e-6)
+    expect(even == trial.problem.even, f"even should be {even}, to judge by H(−x).")
+    if (degree := trial.problem.degree) is not None and isinstance(space, Sphere):
+        angles = np.linspace(0, math.tau, 2 * degree + 6, endpoint=False)[:, None]
+        circle = np.cos(angles) * x[0] + np.sin(angles) * space.project(space.tangent(x[0], x[1]))
+        waves = abs(np.fft.rfft(energy(circle)))
+        expect(
+            waves[degree + 1 :].max() <= 1e-6 * waves.max(), f"H has terms above degree {degree}."
+        )
+
+
+def local_fields(trial: Trial) -> None:
+    """local_field is half the change of energy when its site goes from −1 to +1."""
+    space, x = trial.problem.space, trial.points()
+    applies(isinstance(space, Hypercube) and hasattr(trial.problem, "local_field"))
+    found = np.array([trial.bound.local_field(x, site) for site in range(space.n)])
+    expected = np.array([space.local_field(trial.bound.energy, x, site) for site in range(space.n)])
+    expect(close(found, expected, 1e-6), mismatch(found, expected, 1e-6))
+
+
+def known_scale(trial: Trial) -> None:
+    """known_scale is the gradient's size at uniform points."""
+    applies(claimed := trial.problem.known_scale)
+    measured = np.sqrt(np.mean(trial.slopes(trial.points(16)) ** 2))
+    expect(0.5 < claimed / measured < 2, f"It says {claimed:.3g}, but {measured:.3g} was measured.")
+
+
+def averages(trial: Trial) -> None:
+    """The closed forms of u_H and A_H match means over the sphere."""
+    problem = trial.problem
+    names = [name for name in ("average_gradient", "average_hessian") if hasattr(problem, name)]
+    applies(names and isinstance(problem.space, Sphere) and not problem.known_scale)
+    x = trial.points(_SAMPLES)
+    slopes, rng = trial.slopes(x), np.random.default_rng(0)
+    for name in names:
+        claimed = getattr(problem, name)()
+        # Along the claim itself, which tests its size, and along a random direction.
+        for probe in claimed, rng.standard_normal(claimed.shape):
+            hessian = claimed.ndim == 2  # By parts, the mean Hessian is that of (x gᵀ + g xᵀ)/2.
+            samples = np.vecdot(x @ (probe + probe.T) / 2, slopes) if hessian else slopes @ probe
+            error = abs(samples.mean() - np.vdot(probe, claimed)) * math.sqrt(_SAMPLES)
+            expect(
+                error <= 5 * samples.std(),
+                f"{name} is {error / samples.std():.0f} standard errors off.",
+            )
+
+
+def runs_on_a_gpu(trial: Trial) -> None:
+    """It would run on a GPU, and give the same values."""
+    backend, fresh = StrictBackend("float64"), trial.problem.bind(host())
+    with on_a_stand_in_gpu():
+        bound = trial.problem.bind(backend)
+        for method in _METHODS:
+            there = backend.to_numpy(getattr(bound, method)(backend.asarray(trial.points())))
+            here = getattr(fresh, method)(trial.points())
+            expect(close(there, here, 1e-4), f"{method} differs. {mismatch(there, here, 1e-4)}")
+
+
+CHECKS = [
+    shapes,
+    dtypes,
+    input_untouched,
+    independent_chains,
+    gradient,
+    evaluate,
+    planted,
+    symmetry,
+    local_fields,
+    known_scale,
+    averages,
+    runs_on_a_gpu,
+]

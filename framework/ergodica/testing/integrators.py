@@ -1,0 +1,119 @@
+"""Checks of an integrator."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ergodica import builders
+from ergodica.arrays import Array, State, array_namespace
+from ergodica.compositions import from_functions
+from ergodica.errors import SettingError
+from ergodica.interfaces.hamiltonian import Hamiltonian
+from ergodica.spaces import Sphere
+from ergodica.testing import trials
+from ergodica.testing.findings import applies, close, expect
+from ergodica.testing.trials import BETA, CHAINS, expect_flat, expect_untouched, host
+
+_BIAS = {"exact": 0.0, "approximate": 0.04}  # What each claim allows, as a part of the mean.
+
+
+class Trial(trials.Trial):
+    def __init__(self, component: Any, problem: Hamiltonian | None) -> None:
+        """With no problem given, an integrator that refuses the sphere gets the hypercube."""
+        super().__init__(component, problem)
+        if problem is None and _refuses(self):
+            cubic = trials.Trial(component, trials.small_problem("ising"))
+            self.problem = self.problem if _refuses(cubic) else cubic.problem
+
+    def states(self) -> list[State]:
+        context = self.context()
+        states = [self.component.init(self.problem.fixed_points(CHAINS, host()), BETA, context)]
+        for index in range(4):
+
+            def step(index: int = index) -> State:
+                return self.component.step(states[-1], BETA, index, context)
+
+            states.append(expect_untouched(states[-1], step, "step"))
+        return states
+
+
+def _refuses(trial: trials.Trial) -> bool:
+    try:
+        trial.component.init(trial.problem.fixed_points(CHAINS, host()), BETA, trial.context())
+    except Exception as error:  # Any other fault is for the checks to report.
+        return isinstance(error, SettingError)
+    return False
+
+
+def contract(trial: Trial) -> None:
+    """Its state is flat, holds position and step_size, and is never changed in place."""
+    states = trial.states()
+    for state in states:
+        expect_flat(state)
+        expect({"position", "step_size"} <= state.keys(), "A state lacks position or step_size.")
+        expect(
+            state["step_size"] == states[0]["step_size"] > 0, "Only revise may change step_size."
+        )
+        shape = CHAINS, trial.problem.space.n
+        expect(state["position"].shape == shape, f"position is {state['position'].shape}.")
+
+
+def stays_on_the_space(trial: Trial) -> None:
+    """The chains stay on the space, in both precisions."""
+    for dtype, tolerance in ("float64", 1e-9), ("float32", 1e-5):
+        x = trial.run(backend=host(dtype))["state"].to_numpy()
+        expect(x.dtype == dtype, f"It turns {dtype} into {x.dtype}. Look for a NumPy scalar.")
+        on_space = close(x, trial.problem.space.project(x), tolerance)
+        expect(on_space, "They drift off. End each step with context.space.project.")
+
+
+def reports_the_truth(trial: Trial) -> None:
+    """Any energy or gradient in its state is that of its position."""
+    for state in trial.states():
+        applies(names := state.keys() & {"energy", "gradient"})
+        for name in names:
+            true = getattr(trial.problem.bind(host()), name)(state["position"])
+            expect(close(state[name], true, 1e-6), f"{name} is stale, or a gradient not Euclidean.")
+
+
+def has_its_law(trial: Trial) -> None:
+    """In a uniform field, the chains have the law that it claims."""
+    applies(trial.component.law)
+    space = type(trial.problem.space)(4)
+    field = from_functions(
+        space, lambda x: x @ np.ones(4), lambda x: array_namespace(x).ones_like(x)
+    )
+    schedule = builders.schedule("constant", beta=BETA, warmup=8, time=8)
+    run = trial.run(problem=field, schedule=schedule, statistics=["energy"], chains=2000, draws=8)
+    means = run["energy"].where(run["stage"] == "sample").mean("draw").to_numpy()
+    error = 4.5 * means.std() / math.sqrt(means.size)
+
+    def fits(factor: float) -> bool:
+        exact = _mean_site(space, factor * space.beta_factor * BETA)
+        return abs(means.mean() - exact) < error + _BIAS[trial.component.law] * abs(exact)
+
+    causes = {-1: "The drift's sign is wrong.", 0.5: "β is halved.", 2: "β is doubled."}
+    cause = next((text for factor, text in causes.items() if fits(factor)), "The step has a bias.")
+    expect(
+        fits(1),
+        f"The mean of H/N is {means.mean():.4f}, not that of exp({space.beta_factor:g}βH). {cause}",
+    )
+
+
+def _mean_site(space: Any, strength: float) -> Array:
+    """The mean of a site under the law exp(strength · Σ x)."""
+    if not isinstance(space, Sphere):
+        return math.tanh(strength)
+    m = np.linspace(-1, 1, 20_001)
+    return np.average(m, weights=(1 - m**2) ** ((space.n - 3) / 2) * np.exp(strength * space.n * m))
+
+
+CHECKS = [
+    contract,
+    stays_on_the_space,
+    reports_the_truth,
+    trials.repeats,
+    has_its_law,
+    trials.runs_on_a_gpu,
+]

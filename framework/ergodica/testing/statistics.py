@@ -1,0 +1,69 @@
+"""Checks of a statistic."""
+
+from ergodica import builders
+from ergodica.arrays import State
+from ergodica.interfaces.batches import Batch, Snapshot
+from ergodica.interfaces.statistic import Average
+from ergodica.testing import trials
+from ergodica.testing.findings import applies, close, expect
+from ergodica.testing.trials import BETA, CHAINS, expect_flat, expect_untouched, host
+
+
+class Trial(trials.Trial):
+    def after(self, *lengths: int) -> State:
+        """Its state after the same six points, given in batches of these lengths."""
+        context, points = self.context(), self.problem.fixed_points(6 * CHAINS, host())
+        snapshots = [
+            Snapshot({"position": x}, 0.1 * (step + 1), BETA, context)
+            for step, x in enumerate(points.reshape(6, CHAINS, -1))
+        ]
+        state = self.component.init(context)
+        for length in lengths:
+            batch, snapshots = Batch(snapshots[:length], 0.1), snapshots[length:]
+
+            def update(state: State = state, batch: Batch = batch) -> State:
+                return self.component.update(state, batch, context)
+
+            state = expect_untouched(state, update, "update")
+        return state
+
+
+def gives_its_variables(trial: Trial) -> None:
+    """It gives every variable that it declares, with those dimensions."""
+    run = trial.run()
+    for name, variable in trial.component.variables(trial.problem).items():
+        expect(
+            name in run.variables, f"It declares {name!r}, but neither record nor result gives it."
+        )
+        expect(run[name].dims == variable.dims, f"{name!r} has the dimensions {run[name].dims}.")
+        traced = "draw" in variable.dims
+        expect(not traced or run[name].notnull().all(), f"record does not give {name!r}.")
+
+
+def contract(trial: Trial) -> None:
+    """Its state is flat, and is never changed in place."""
+    expect_flat(trial.after(2, 4))
+
+
+def only_watches(trial: Trial) -> None:
+    """It leaves the chains as they would be without it."""
+    schedule = builders.schedule("constant", beta=BETA, steps=2)
+    watched, alone = trial.run(schedule=schedule), trial.run(schedule=schedule, statistics=[])
+    expect(watched["state"].equals(alone["state"]), "It changes the positions. Look for *= or -=.")
+
+
+def ignores_batching(trial: Trial) -> None:
+    """An average does not depend on where batches end."""
+    applies(isinstance(trial.component, Average))
+    whole, split = (trial.component.value(trial.after(*cuts)) for cuts in ([6], [1, 5]))
+    expect(close(split, whole), "total must be a sum over the steps, not a mean or the last step.")
+
+
+CHECKS = [
+    gives_its_variables,
+    contract,
+    only_watches,
+    ignores_batching,
+    trials.repeats,
+    trials.runs_on_a_gpu,
+]

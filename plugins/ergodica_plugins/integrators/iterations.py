@@ -1,0 +1,75 @@
+"""The deterministic rivals of Langevin dynamics. They ignore β, and a step takes unit time."""
+
+import attrs
+
+import ergodica as eg
+
+
+@attrs.frozen
+class Iteration(eg.Integrator):
+    """A map of the sphere that needs one gradient for each chain."""
+
+    def init(self, position: eg.Array, beta: eg.Beta, context: eg.Context) -> eg.State:
+        if not isinstance(context.space, eg.Sphere):
+            raise eg.SettingError(
+                f"{type(self).__name__} iterates on a sphere, not {context.space}."
+            )
+        return context.evaluate(position) | {"step_size": 1.0}
+
+
+@attrs.frozen
+class PowerStep(Iteration):
+    """Power iteration, x ← normalise(∇H + αx). A large enough shift α makes it climb always."""
+
+    shift: float = eg.parameter("α, in the units of ∇H.", 0.0, at_least=0)
+
+    def step(self, state: eg.State, beta: eg.Beta, index: int, context: eg.Context) -> eg.State:
+        image = state["gradient"] + self.shift * state["position"]
+        return state | context.evaluate(context.space.project(image))
+
+
+@attrs.frozen
+class AmpStep(Iteration):
+    """Approximate message passing: power iteration, less the Onsager reaction of the noise.
+
+    The noise's variance is the model's `noise_variance`, or else is read from the gradient scale.
+    """
+
+    def init(self, position: eg.Array, beta: eg.Beta, context: eg.Context) -> eg.State:
+        if not hasattr(context.hamiltonian, "tensor"):
+            raise eg.SettingError("amp corrects for the noise of one tensor, and this H has none.")
+        unreacted = {"previous": position, "gain": context.xp.zeros_like(position[:, 0])}
+        return super().init(position, beta, context) | unreacted
+
+    def step(self, state: eg.State, beta: eg.Beta, index: int, context: eg.Context) -> eg.State:
+        xp, n, x = context.xp, context.space.n, state["position"]
+        order = context.hamiltonian.degree or 2
+        variance = getattr(context.hamiltonian, "noise_variance", None) or context.scale**2 / order
+        overlap = xp.vecdot(x, state["previous"]) / n
+        reaction = variance * order * (order - 1) * overlap ** (order - 2) * state["gain"]
+        field = state["gradient"] - reaction[:, None] * state["previous"]
+        gain = xp.astype(n**0.5 / eg.row_norms(field), x.dtype)
+        return state | context.evaluate(gain[:, None] * field) | {"previous": x, "gain": gain}
+
+
+@attrs.frozen
+class ReplicaStep(Iteration):
+    """Averaged gradient ascent. The chains are fresh replicas about one centre inside the ball.
+
+    The centre starts at 0 and follows their mean gradient. At the surface they all coincide.
+    """
+
+    rate: float = eg.parameter("The centre's step, in units of 1/s.", 0.17, above=0)
+
+    def init(self, position: eg.Array, beta: eg.Beta, context: eg.Context) -> eg.State:
+        return super().init(position, beta, context) | {"centre": 0 * position[:1, :]}
+
+    def step(self, state: eg.State, beta: eg.Beta, index: int, context: eg.Context) -> eg.State:
+        xp, space = context.xp, context.space
+        pull = xp.mean(state["gradient"], axis=0, keepdims=True)
+        centre = state["centre"] + (self.rate / context.scale) * pull
+        depth, outward = 1 - xp.vecdot(centre, centre)[:, None] / space.n, space.project(centre)
+        centre = xp.where(depth > 0, centre, outward)
+        around = space.project(space.tangent(outward, context.normal(index)))
+        replicas = centre + xp.sqrt(xp.where(depth > 0, depth, 0.0)) * around
+        return state | context.evaluate(replicas) | {"centre": centre}

@@ -1,0 +1,84 @@
+import itertools
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import ergodica as eg
+from tests.support.references import contracted, standard_errors
+
+CUBE = np.array(list(itertools.product([-1.0, 1.0], repeat=10)))
+
+
+def ising(n, **parameters):
+    return eg.hamiltonian("tensor-pca", n=n, prior="ising", **{"seed": 0} | parameters)
+
+
+@pytest.mark.parametrize("order", [2, 3, 4])
+def test_the_enumerated_gibbs_law(order):
+    problem, beta, chains = ising(10, order=order, snr=0.5), 0.3, 20_000
+    energies = (contracted(problem.to_dense(), CUBE) * CUBE).sum(axis=1) * 10 ** ((1 - order) / 2)
+    schedule = eg.schedule("constant", beta=beta, time=20)
+    ends = eg.sample(problem, schedule, chains=chains, draws=0, seed=0).state.values
+    counts = np.bincount((ends > 0) @ 2 ** np.arange(10)[::-1], minlength=1024)
+
+    def fit(beta):
+        weights = np.exp(beta * energies)
+        return stats.chisquare(counts, chains * weights / weights.sum()).pvalue
+
+    assert fit(beta) > 1e-3 > fit(1.3 * beta)
+
+
+@pytest.mark.parametrize("step", [1, 0.013])
+def test_free_spins_forget_at_unit_rate(step):
+    """The chains of one run share their sites, so runs are the independent samples."""
+    problem, schedule = ising(40, order=2, snr=0), eg.schedule("constant", beta=0, time=1)
+    keywords = {
+        "start": np.ones(40),
+        "chains": 8,
+        "integrator": eg.integrator("glauber", step=step),
+    }
+    kept = [
+        eg.sample(problem, schedule, seed=s, draws=0, **keywords).state.mean() for s in range(40)
+    ]
+    assert standard_errors(kept, (1 - 1 / 40) ** 40) < 4 < standard_errors(kept, np.exp(-0.5))
+
+
+def test_algorithm_1_recovers_with_defaults():
+    problems = [ising(100, relative_snr=0.8, seed=seed) for seed in range(10)]
+    results = [eg.recover(problem, "ergodic-mean", seed=0, draws=0) for problem in problems]
+    assert sum(found.estimate_overlap > 0.85 for found in results) >= 9
+
+
+@pytest.mark.parametrize("method", ["augmented-moment", "oja", "auto"])
+def test_the_other_methods_serve_the_hypercube(method):
+    problem = ising(20, snr=2)
+    found = eg.recover(problem, method, seed=0, draws=0)
+    assert found.estimate_overlap > 0.85
+    assert set(found.warm_start.values) == {-1, 1}
+    neighbours = found.estimate.values * (1 - 2 * np.eye(20))
+    assert problem.energy(neighbours).max() < 20 * found.estimate_energy
+
+
+def test_a_plugin_with_only_an_energy_takes_the_same_path():
+    problem = ising(8, snr=1)
+    plain, schedule = (
+        eg.from_functions(eg.Hypercube(8), problem.energy),
+        eg.schedule("constant", beta=1, time=5),
+    )
+    backend = eg.backend("numpy", dtype="float64")
+    fast, slow = (
+        eg.sample(each, schedule, seed=0, backend=backend).state for each in (problem, plain)
+    )
+    np.testing.assert_array_equal(fast, slow)
+    cube = np.array(list(itertools.product([-1.0, 1.0], repeat=8)))
+    assert float(eg.recover(plain, seed=0).estimate_energy) == pytest.approx(
+        problem.energy(cube).max() / 8, rel=1e-5
+    )
+
+
+def test_integrators_refuse_the_wrong_space():
+    with pytest.raises(eg.SettingError, match="needs a sphere"):
+        eg.recover(ising(5, snr=1), integrator="langevin")
+    with pytest.raises(eg.SettingError, match="on the hypercube"):
+        eg.recover(eg.hamiltonian("tensor-pca", n=5, snr=1), integrator="glauber")

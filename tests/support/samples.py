@@ -1,0 +1,29 @@
+"""A small instance of every built-in component."""
+
+import numpy as np
+
+import ergodica as eg
+from ergodica import registry
+
+_TENSOR = {"n": 6, "snr": 2, "seed": 0}
+_PARAMETERS = {
+    ("hamiltonian", "tensor-pca"): [_TENSOR, _TENSOR | {"order": 4}, _TENSOR | {"prior": "ising"}],
+    ("hamiltonian", "spiked-matrix"): [_TENSOR, _TENSOR | {"ensemble": "wishart"}],
+    ("hamiltonian", "mixed-spin"): [_TENSOR],
+    ("hamiltonian", "tensor"): [{"data": np.arange(27.0).reshape(3, 3, 3) % 5}],
+    ("hamiltonian", "von-mises-fisher"): [{"n": 4, "seed": 0}],
+    ("integrator", "tempering"): [{"rungs": 3}, {"rungs": 2, "inner": "glauber"}],
+    ("schedule", "constant"): [{"beta": 0.3, "warmup": 0.5, "time": 1}],
+    ("schedule", "polish"): [{"steps": 20}],
+}
+_PROBLEMS = {}
+
+
+def built_ins():
+    """Pairs of a component and the problem that it needs, if the usual one will not do."""
+    pairs = [(eg.backend("numpy"), None)]
+    for kind, name, cls, _ in registry.installed().offers:
+        brief = {"budget": 100} if kind == "schedule" else {}
+        for parameters in _PARAMETERS.get((kind, name), [brief]) if kind != "backend" else ():
+            pairs.append((cls(**parameters), _PROBLEMS.get(name)))
+    return pairs
