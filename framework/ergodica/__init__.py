@@ -28,12 +28,16 @@ from ergodica.registry import register
 from ergodica.results.files import load, save
 from ergodica.sampling import sample
 from ergodica.spaces import Hypercube, Space, Sphere
+from ergodica.studies.accessor import Analysis
+from ergodica.studies.repeats import repeat
+from ergodica.studies.sweeps import sweep
 from ergodica.symmetric import indices
 from ergodica.symmetric.panels import Contraction, PanelContraction
 from ergodica.symmetric.staircase import Staircase
 from ergodica.symmetric.tensors import SymmetricTensor
 
 __all__ = [
+    "Analysis",
     "Array",
     "Average",
     "Backend",
@@ -79,6 +83,7 @@ __all__ = [
     "parameter",
     "recover",
     "register",
+    "repeat",
     "require_memory",
     "row_norms",
     "sample",
@@ -86,6 +91,7 @@ __all__ = [
     "schedule",
     "seed_or_fresh",
     "statistic",
+    "sweep",
     "unnest",
     "where_rows",
 ]

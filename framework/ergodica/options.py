@@ -3,16 +3,16 @@
 `schedule.beta` always names one parameter. `beta` does if only one component has it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ergodica.errors import SettingError, suggest
 from ergodica.parameters import fields_of
 
 
-def locate(key: str, classes: Mapping[str, type]) -> tuple[str, str]:
-    """The table and parameter that a key names, given the class behind each table."""
-    full = [f"{table}.{name}" for table, cls in classes.items() for name in fields_of(cls)]
+def locate(key: str, tables: Mapping[str, Iterable[str]]) -> tuple[str, str]:
+    """The table and parameter that a key names, given the parameters of each table."""
+    full = [f"{table}.{name}" for table, names in tables.items() for name in names]
     matches = [path for path in full if key in (path, path.partition(".")[2])]
     if len(matches) > 1:
         raise SettingError(f"{key} is ambiguous here. Write {' or '.join(matches)}.")
@@ -27,7 +27,7 @@ def share_out(options: Mapping[str, Any], classes: Mapping[str, type]) -> dict[s
     """The parameters of each table."""
     tables: dict[str, dict[str, Any]] = {table: {} for table in classes}
     for key, value in options.items():
-        table, name = locate(key, classes)
+        table, name = locate(key, {table: fields_of(cls) for table, cls in classes.items()})
         if name in tables[table]:
             raise SettingError(f"{table}.{name} is given twice.")
         tables[table][name] = value

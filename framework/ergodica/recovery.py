@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from ergodica.arrays import Array
+from ergodica.engine.checkpoints import Checkpoint, recorded_seed
 from ergodica.engine.driver import execute
 from ergodica.engine.requests import request
 from ergodica.engine.runs import Run
@@ -17,6 +18,7 @@ from ergodica.interfaces.schedule import Schedule
 from ergodica.interfaces.statistic import Statistic
 from ergodica.parameters import checked
 from ergodica.results.datasets import ESTIMATES
+from ergodica.results.writing import PathLike
 
 
 def recover(
@@ -31,6 +33,8 @@ def recover(
     start: Array | None = None,
     seed: int | None = None,
     backend: Backend | str = "numpy",
+    checkpoint: PathLike | None = None,
+    checkpoint_every: float = 60,
     progress: bool | None = None,
 ) -> xr.Dataset:
     """Search for the maximum of H. The result's `estimate` is the chain that ends highest.
@@ -53,9 +57,11 @@ def recover(
         chains=chains,
         draws=draws,
         start=start,
-        seed=seed,
+        seed=recorded_seed(checkpoint) if seed is None else seed,
     )
-    result, run = execute(asked, progress)
+    result, run = execute(
+        asked, Checkpoint(checkpoint, checkpoint_every) if checkpoint else None, progress
+    )
     return asked.hamiltonian.annotate(result.assign(_estimates(result, run)))
 
 

@@ -76,15 +76,21 @@ def register(plugin: object) -> None:
 
 def build(base: type[C], name: str, options: Mapping[str, Any]) -> C:
     """A component from its name and parameters."""
-    cls = installed().find(base.kind, str(name))
+    return construct(installed().find(base.kind, str(name)), name, options)
+
+
+def construct(cls: type[C], name: str, options: Mapping[str, Any], like: Any = None) -> C:
+    """An instance with these parameters. The others are the defaults, or as `like` has them."""
     fields = fields_of(cls)
     for option in options:
         if option not in fields:
             hint = suggest(option, fields)
-            raise SettingError(f"The {base.kind} {name!r} has no parameter {option!r}. {hint}")
+            raise SettingError(f"The {cls.kind} {name!r} has no parameter {option!r}. {hint}")
+    if like is not None:
+        return attrs.evolve(like, **options)
     required = [key for key, field in fields.items() if field.default is attrs.NOTHING]
     if missing := [key for key in required if key not in options]:
-        raise SettingError(f"The {base.kind} {name!r} needs {' and '.join(missing)}.")
+        raise SettingError(f"The {cls.kind} {name!r} needs {' and '.join(missing)}.")
     return cls(**options)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import xarray as xr
 
 from ergodica.arrays import Array
+from ergodica.engine.checkpoints import Checkpoint, recorded_seed
 from ergodica.engine.driver import execute
 from ergodica.engine.requests import request
 from ergodica.interfaces.backend import Backend
@@ -12,6 +13,7 @@ from ergodica.interfaces.hamiltonian import Hamiltonian
 from ergodica.interfaces.integrator import Integrator
 from ergodica.interfaces.schedule import Schedule
 from ergodica.interfaces.statistic import Statistic
+from ergodica.results.writing import PathLike
 
 
 def sample(
@@ -25,6 +27,8 @@ def sample(
     start: Array | None = None,
     seed: int | None = None,
     backend: Backend | str = "numpy",
+    checkpoint: PathLike | None = None,
+    checkpoint_every: float = 60,
     progress: bool | None = None,
 ) -> xr.Dataset:
     """Run chains through a schedule, with a step short enough to get their law right.
@@ -40,6 +44,9 @@ def sample(
         start: One point or one for each chain, put on the space. By default they are uniform.
         seed: By default one is drawn, and recorded in the result.
         backend: Where to compute, and in what precision.
+        checkpoint: A file to save the run in, at intervals and on SIGINT or SIGTERM. If it exists,
+            the run carries on from it.
+        checkpoint_every: The seconds between saves.
         progress: Whether to show a bar. By default it shows on a terminal.
     """
     asked = request(
@@ -52,7 +59,9 @@ def sample(
         chains=chains,
         draws=draws,
         start=start,
-        seed=seed,
+        seed=recorded_seed(checkpoint) if seed is None else seed,
     )
-    result, _ = execute(asked, progress)
+    result, _ = execute(
+        asked, Checkpoint(checkpoint, checkpoint_every) if checkpoint else None, progress
+    )
     return asked.hamiltonian.annotate(result)

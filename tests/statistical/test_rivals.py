@@ -123,7 +123,7 @@ def test_spectral_methods_approach_their_formulas():
     small, large = (
         abs(np.mean(overlaps("unfolding", n, relative_snr=0.7)) - limit) for n in (12, 110)
     )
-    assert large < min(small, 0.05)
+    assert large < small / 2
 
 
 def test_averaged_gradient_recovers_near_the_threshold():

@@ -6,12 +6,14 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ergodica.cli import catalogue, checks, runs
+from ergodica.cli import catalogue, checks, runs, studies
 from ergodica.errors import ErgodicaError
 
 _COMMANDS = {
     "recover": runs.recover,
     "sample": runs.sample,
+    "run": studies.run,
+    "plot": studies.plot,
     "plugins": catalogue.plugins,
     "check": checks.check,
 }

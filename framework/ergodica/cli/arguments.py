@@ -12,6 +12,7 @@ from ergodica import registry
 from ergodica.errors import DataError, SettingError
 from ergodica.interfaces.component import Component
 from ergodica.parameters import annotations, checked, fields_of
+from ergodica.results.writing import check_writable
 
 C = TypeVar("C", bound=Component)
 
@@ -71,3 +72,12 @@ def _plain(name: str, text: str, annotation: Any) -> Any:
     if annotation in (Any, Any | None, np.ndarray):
         return array(name, text)
     return checked(name, text, annotation)
+
+
+def check_output(output: str, inputs: Sequence[Any]) -> None:
+    """Fail before any work if the output cannot be written, or is one of the inputs."""
+    check_writable(output)
+    target = Path(output).expanduser().resolve()
+    for text in inputs:
+        if target.exists() and text and Path(text).expanduser().resolve() == target:
+            raise SettingError(f"--output would replace the input {text}. Choose another path.")

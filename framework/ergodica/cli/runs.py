@@ -9,8 +9,9 @@ import xarray as xr
 
 from ergodica import recovery, registry, sampling
 from ergodica.cli import catalogue
-from ergodica.cli.arguments import Parser, array, built, keyed
+from ergodica.cli.arguments import Parser, array, built, check_output, keyed
 from ergodica.cli.summaries import summary
+from ergodica.engine.checkpoints import recorded_seed
 from ergodica.errors import SettingError
 from ergodica.interfaces.backend import Backend
 from ergodica.interfaces.hamiltonian import Hamiltonian
@@ -58,6 +59,8 @@ def _parser(command: str, description: str | None, schedule: str | None) -> Pars
     )
     add("--start", metavar="FILE", help="a .npy file of one point, or one for each chain")
     add("--seed", help="of the run, and of the instance unless --hamiltonian.seed is given")
+    add("--checkpoint", metavar="FILE", help="save the run here, and carry on from it")
+    add("--checkpoint-every", metavar="SECONDS", default=60, help="by default 60")
     add("--progress", action=argparse.BooleanOptionalAction, help="by default, on a terminal")
     return parser
 
@@ -73,7 +76,7 @@ def _run(parser: Parser, words: Sequence[str], call: Callable[..., xr.Dataset]) 
     name, options = _hamiltonian_named(target)
     options |= keyed(rest)
     if settings.output is not None:
-        _check_output(settings.output, [*options.values(), settings.start])
+        check_output(settings.output, [*options.values(), settings.start, settings.checkpoint])
     result = call(**_keywords(name, options, settings))
     if settings.output is not None:
         files.save(result, settings.output)
@@ -90,7 +93,8 @@ def _hamiltonian_named(target: str) -> tuple[str, dict[str, Any]]:
 
 
 def _keywords(name: str, options: dict[str, Any], settings: argparse.Namespace) -> dict[str, Any]:
-    find, seed = registry.installed().find, seed_or_fresh(settings.seed)
+    find = registry.installed().find
+    seed = seed_or_fresh(settings.seed or recorded_seed(settings.checkpoint))
     # The Hamiltonian comes first, since it decides the defaults that the other options refer to.
     classes = {"hamiltonian": find("hamiltonian", name)}
     fields = fields_of(classes["hamiltonian"])
@@ -121,6 +125,8 @@ def _keywords(name: str, options: dict[str, Any], settings: argparse.Namespace) 
         "draws": settings.draws,
         "start": settings.start and array("start", settings.start),
         "seed": seed,
+        "checkpoint": settings.checkpoint,
+        "checkpoint_every": settings.checkpoint_every,
         "progress": settings.progress,
     }
     schedule = built(Schedule, names["schedule"], tables["schedule"])
@@ -150,11 +156,3 @@ def _offers(target: str | None, settings: argparse.Namespace) -> list[registry.O
     ]
     find = registry.installed().find
     return [registry.Offer(kind, name, find(kind, name), "") for kind, name in wanted if name]
-
-
-def _check_output(output: str, inputs: Sequence[Any]) -> None:
-    files.check_writable(output)
-    target = Path(output).expanduser().resolve()
-    for text in inputs:
-        if target.exists() and text and Path(text).expanduser().resolve() == target:
-            raise SettingError(f"--output would replace the input {text}. Choose another path.")

@@ -1,33 +1,33 @@
 """From a request to its dataset."""
 
-import time
-
 import numpy as np
 import xarray as xr
 
 from ergodica.arrays import Array
+from ergodica.engine.checkpoints import Checkpoint
 from ergodica.engine.plans import make_plan
-from ergodica.engine.progress import progress_bar
 from ergodica.engine.requests import Request
 from ergodica.engine.runs import Run
+from ergodica.progress import progress_bar
 from ergodica.results import configs, datasets
 
 
-def execute(request: Request, progress: bool | None) -> tuple[xr.Dataset, Run]:
-    started = time.perf_counter()
+def execute(
+    request: Request, checkpoint: Checkpoint | None, progress: bool | None
+) -> tuple[xr.Dataset, Run]:
     with request.backend.running(), progress_bar(progress) as show:
         plan = make_plan(request)
         config = configs.config_of(request)
         run = Run.begin(plan)
-        for _ in run.batches():
-            show(run)
+        for _ in checkpoint.follow(run, config) if checkpoint else run.batches():
+            show(f"{run.stage.name} ({run.clock.stage + 1}/{len(plan.stages)})", run.fraction)
         result = datasets.assemble(_values(run), plan.variables, plan.sizes, run.records.count)
     steering = [request.schedule, *plan.integrators, *(watch.statistic for watch in plan.watches)]
     result.attrs = datasets.provenance() | {
         "config": config,
         "gradient_scale": plan.context.scale,
         "reads_planted": int(any(component.reads_planted for component in steering)),
-        "seconds": time.perf_counter() - started,
+        "seconds": run.seconds,
     }
     return result, run
 

@@ -72,7 +72,7 @@ def request(
         tuple(registry.resolve(Statistic, statistic) for statistic in statistics),
         backend,
         chains,
-        _vetted_draws(draws),
+        vetted_draws(draws),
         start,
         seed_or_fresh(seed),
     )
@@ -94,7 +94,7 @@ def _vetted_start(start: Any, n: int, backend: Backend) -> Array:
     return points
 
 
-def _vetted_draws(draws: Any) -> int | tuple[float, ...]:
+def vetted_draws(draws: Any) -> int | tuple[float, ...]:
     if np.ndim(draws) == 0 and "," not in str(draws):
         return checked("draws", draws, int, at_least=0)
     return tuple(sorted(checked("draws", draws, tuple[float, ...], at_least=0)))

@@ -1,6 +1,7 @@
 """The loop. It knows components only by their interfaces."""
 
 import math
+import time
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
@@ -36,6 +37,7 @@ class Run:
     batch_length: int = 0
     """The most steps in the next batch, or 0 before a stage has begun."""
     warm_start: Array | None = None
+    started: float = attrs.Factory(time.perf_counter)
 
     @classmethod
     def begin(cls, plan: Plan) -> "Run":
@@ -59,6 +61,11 @@ class Run:
     def fraction(self) -> float:
         """How much of the stage is done."""
         return self.clock.fraction(self.stage.time, self.plan.steps(self.stage))
+
+    @property
+    def seconds(self) -> float:
+        """How long it has run, not counting the making of its problem."""
+        return time.perf_counter() - self.started
 
     def batches(self) -> Iterator[None]:
         """Run to the end, pausing after each batch of steps."""

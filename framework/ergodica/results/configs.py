@@ -26,10 +26,37 @@ _OURS = "ergodica", "ergodica_plugins"
 
 def config_of(request: Request) -> str:
     """Every component and setting of a request."""
-    config = describe(attrs.asdict(request, recurse=False), request.backend)
-    if '"fingerprint"' in json.dumps(config["hamiltonian"]):
-        config["hamiltonian"]["energies"] = _energies(request.hamiltonian, request.backend)
-    return json.dumps(config, ensure_ascii=False)
+    fields = attrs.asdict(request, recurse=False)
+    problem = describe_problem(fields.pop("hamiltonian"), request.backend)
+    return json.dumps(
+        {"hamiltonian": problem} | describe(fields, request.backend), ensure_ascii=False
+    )
+
+
+def describe_problem(problem: Hamiltonian, backend: Backend) -> Any:
+    """A user's H also gets its values at fixed points, which show edits that no fingerprint can."""
+    record = describe(problem, backend)
+    if '"fingerprint"' in json.dumps(record):
+        energies = problem.bind(backend).energy(problem.fixed_points(3, backend))
+        record["energies"] = [f"{energy:.6g}" for energy in backend.to_numpy(energies)]
+    return record
+
+
+def differences(old: Any, new: Any, place: str = "") -> list[str]:
+    """How two records differ, in words. Where a file with the same content lies is no matter."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        keys = [key for key in old | new if key != "path" or "sha256" not in old]
+        inside = {
+            key: place if key == "parameters" else f"{place}.{key}".lstrip(".") for key in keys
+        }
+        return [
+            each for key in keys for each in differences(old.get(key), new.get(key), inside[key])
+        ]
+    if json.dumps(old) == json.dumps(new):
+        return []
+    if isinstance(old, list | dict) or place.endswith(("sha256", "fingerprint")):
+        return [f"{place.replace('sha256', 'content').replace('fingerprint', 'code')} differs"]
+    return [f"{place} was {old}, not {new}"]
 
 
 def describe(value: Any, backend: Backend) -> Any:
@@ -51,7 +78,7 @@ def describe(value: Any, backend: Backend) -> Any:
         on_device = is_array(value) and not isinstance(value, np.ndarray)
         array = np.ascontiguousarray(backend.to_numpy(value) if on_device else value)
         content = repr(array.tolist()).encode() if array.dtype.hasobject else array.view(np.uint8)
-        return {"sha256": _digest(content), "shape": array.shape, "dtype": str(array.dtype)}
+        return {"sha256": _digest(content), "shape": list(array.shape), "dtype": str(array.dtype)}
     if isinstance(value, functools.partial):
         return {"partial": inner([value.func, value.args, value.keywords])}
     if inspect.ismethod(value):
@@ -129,12 +156,6 @@ def _names(code: types.CodeType) -> Iterator[Any]:
             yield (
                 sorted(map(repr, constant)) if isinstance(constant, frozenset) else [repr(constant)]
             )
-
-
-def _energies(problem: Hamiltonian, backend: Backend) -> list[str]:
-    """H at fixed points, which shows edits to code and data that the fingerprint cannot see."""
-    energies = problem.bind(backend).energy(problem.fixed_points(3, backend))
-    return [f"{energy:.6g}" for energy in backend.to_numpy(energies)]
 
 
 def _digest(content: Any) -> str:

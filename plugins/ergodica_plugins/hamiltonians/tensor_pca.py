@@ -10,6 +10,14 @@ from ergodica_plugins.hamiltonians.local_fields import LocalFields
 from ergodica_plugins.hamiltonians.planting import planted_point, seed_field
 from ergodica_plugins.hamiltonians.tensor_models import TensorModel
 
+_IMPOSSIBLE_BELOW = {
+    ("spherical", 2): math.sqrt(0.5),
+    ("spherical", 3): 1.2066,
+    ("spherical", 4): 1.4057,
+    ("ising", 3): 1.0855,
+    ("ising", 4): 1.1463,
+}
+
 
 @attrs.frozen(eq=False)
 class TensorPCA(TensorModel):
@@ -60,6 +68,16 @@ class TensorPCA(TensorModel):
         if self._fields is None:
             return eg.Hypercube(self.n).local_field(self.energy, x, site)
         return self._fields.at(x, site)
+
+    def known_thresholds(self) -> dict[str, tuple[float, str]]:
+        """Values of λ at large N, with their meanings, for a phase diagram."""
+        impossible = _IMPOSSIBLE_BELOW.get((self.prior, self.order))
+        unfolding = {3: 0.4855 * self.n**0.25, 4: math.sqrt(self.n / 12)}.get(self.order)
+        known = {
+            "information": (impossible, "impossible below"),
+            "unfolding": (unfolding, "unfolding"),
+        }
+        return {name: (snr, meaning) for name, (snr, meaning) in known.items() if snr}
 
     def signal_slope(self, overlap: eg.Array) -> eg.Array:
         """The derivative of λm^k."""

@@ -26,6 +26,9 @@ class NumpyBackend(eg.Backend):
     def xp(self) -> Any:
         return np
 
+    def settings(self) -> dict[str, Any]:
+        return {"dtype": self.dtype}  # Threads change no result, so a run may resume with others.
+
     def to_numpy(self, array: eg.Array) -> eg.Array:
         return np.asarray(array)
 

@@ -4,14 +4,12 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator
 
-from ergodica.engine.runs import Run
-
 
 @contextlib.contextmanager
-def progress_bar(shown: bool | None) -> Iterator[Callable[[Run], None]]:
-    """Yield a function that shows where a run stands. By default only a terminal gets the bar."""
+def progress_bar(shown: bool | None) -> Iterator[Callable[[str, float], None]]:
+    """Yield a function of a label and the fraction done. By default only a terminal sees it."""
     if not (sys.stderr is not None and sys.stderr.isatty() if shown is None else shown):
-        yield lambda _: None
+        yield lambda *_: None
         return
 
     from rich import console, progress  # Slow to import, and most runs do without it.
@@ -27,11 +25,10 @@ def progress_bar(shown: bool | None) -> Iterator[Callable[[Run], None]]:
     )
     task = bar.add_task("preparing", total=None)
 
-    def show(run: Run) -> None:
-        label = f"{run.stage.name} ({run.clock.stage + 1}/{len(run.plan.stages)})"
+    def show(label: str, fraction: float) -> None:
         if bar.tasks[0].description != label:
             bar.reset(task, total=1, description=label)
-        bar.update(task, completed=run.fraction)
+        bar.update(task, completed=fraction)
 
     with bar:
         yield show

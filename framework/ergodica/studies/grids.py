@@ -1,0 +1,181 @@
+"""A study's tables, checked and expanded into one point for each run."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+
+from ergodica import registry
+from ergodica.errors import SettingError, suggest
+from ergodica.interfaces.hamiltonian import Hamiltonian
+from ergodica.noise import Stream
+from ergodica.options import locate
+from ergodica.parameters import checked, fields_of
+from ergodica.results.datasets import RESERVED
+
+MOST_POINTS = 1_000_000
+COMPONENTS = "hamiltonian", "schedule", "integrator", "backend"
+_KEYWORDS = "statistics", "chains", "draws", "start", *COMPONENTS[1:]
+_CALLS = {"recover": (*_KEYWORDS, "method", "polish"), "sample": _KEYWORDS}
+
+Tables = dict[str, dict[str, Any]]
+"""The call's keywords, under `run`, and each component's `name` and parameters."""
+
+
+@attrs.frozen
+class Axis:
+    dim: str
+    table: str
+    key: str
+    values: list[Any]
+
+
+@attrs.frozen
+class Grid:
+    call: str
+    tables: Tables
+    axes: list[Axis]
+    instances: int
+    seed: int
+
+    @classmethod
+    def of(cls, study: Mapping[str, Any]) -> "Grid":
+        _only(study, ["seed", "sweep", *_CALLS, *COMPONENTS], "A study")
+        if len(calls := study.keys() & _CALLS) > 1:
+            raise SettingError("A study has either [recover] or [sample], not both.")
+        call = min(calls, default="recover")
+        tables: Tables = {"run": {}} | {kind: _table(study, kind) for kind in COMPONENTS}
+        _only(keywords := _table(study, call), _CALLS[call], f"[{call}]")
+        for key, value in keywords.items():
+            table, name = _keyword(key)
+            if name in tables[table]:
+                raise SettingError(f"[{call}] gives {key}, and so does [{table}]. Keep one.")
+            tables[table][name] = value
+        swept = dict(_flattened(_table(study, "sweep")))
+        instances = checked("instances", swept.pop("instances", 1), int, at_least=1)
+        seed = checked("seed", study.get("seed", 0), int, at_least=0)
+        grid = cls(call, tables, _axes(call, tables, swept), instances, seed)
+        if (count := math.prod(grid.shape)) > MOST_POINTS:
+            raise SettingError(f"This study has {count:,} points. The most is {MOST_POINTS:,}.")
+        return grid
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*(len(axis.values) for axis in self.axes), self.instances)
+
+    def points(self) -> Iterator[tuple[tuple[int, ...], Tables]]:
+        """Each point's index and tables. Those that share a Hamiltonian come together."""
+        order = sorted(range(len(self.axes)), key=lambda at: self.axes[at].table != "hamiltonian")
+        for instance in range(self.instances):
+            low, high = Stream(self.seed, ("instance", str(instance))).key
+            seed = (high << 32 | low) >> 11  # Every method and strength meets the same instances.
+            for places in itertools.product(*(range(self.shape[at]) for at in order)):
+                index = [place for _, place in sorted(zip(order, places, strict=True))]
+                tables = {name: dict(table) for name, table in self.tables.items()}
+                for axis, place in zip(self.axes, index, strict=True):
+                    tables[axis.table][axis.key] = axis.values[place]
+                self._seed(tables, seed)
+                yield (*index, instance), tables
+
+    def _seed(self, tables: Tables, seed: int) -> None:
+        tables["run"]["seed"], problem = seed, tables["hamiltonian"]
+        seeded = "seed" in fields_of(class_of("hamiltonian", problem["name"]))
+        if self.instances > 1 and (not seeded or "seed" in problem):
+            why = "the study fixes it" if seeded else "this one has no such field"
+            raise SettingError(f"Instances differ by the Hamiltonian's seed, but {why}.")
+        if seeded:
+            problem.setdefault("seed", seed)
+
+
+def class_of(kind: str, name: Any) -> type[Any]:
+    """The class behind a table's `name`: a registered name or, in Python, a class or instance."""
+    cls = registry.installed().find(kind, name) if isinstance(name, str) else name
+    if getattr(cls, "kind", None) != kind:
+        raise SettingError(
+            f"The {kind} must be a name or a subclass of eg.{kind.title()}: {name!r}."
+        )
+    return cls if isinstance(cls, type) else type(cls)
+
+
+def component(kind: str, table: Mapping[str, Any]) -> Any:
+    name, parameters = table["name"], {key: table[key] for key in table if key != "name"}
+    cls = class_of(kind, name)
+    if isinstance(name, cls):
+        return registry.construct(cls, cls.__name__, parameters, like=name) if parameters else name
+    return registry.construct(cls, getattr(name, "__name__", name), parameters)
+
+
+def defaults(problem: Hamiltonian) -> dict[str, str]:
+    return {
+        "schedule": problem.default_method,
+        "integrator": problem.default_integrator,
+        "backend": "numpy",
+    }
+
+
+def _axes(call: str, tables: Tables, swept: dict[str, Any]) -> list[Axis]:
+    for key, values in swept.items():
+        if not isinstance(values, list | tuple | range | np.ndarray) or not len(values):
+            raise SettingError(f"[sweep] {key} must be a list of values, not {values!r}.")
+        swept[key] = values.tolist() if isinstance(values, np.ndarray) else list(values)
+        if len(set(map(repr, swept[key]))) < len(values):
+            raise SettingError(f"[sweep] {key} lists a value twice.")
+    names = {kind: [tables[kind]["name"]] if "name" in tables[kind] else [] for kind in COMPONENTS}
+    for key, values in swept.items():
+        table, name = _keyword(key.removeprefix(f"{call}.").removesuffix(".name"))
+        if name == "name":
+            names[table] = values
+    if not names["hamiltonian"]:
+        raise SettingError('A study needs a [hamiltonian] with a name, such as "tensor-pca".')
+    # Which defaults apply is not known until a Hamiltonian is built, so take the usual ones.
+    usual = {"schedule": ["auto"], "integrator": ["langevin"], "backend": ["numpy"]}
+    keys = {call: {*_CALLS[call]}} | {
+        kind: {
+            key for name in names[kind] or usual[kind] for key in fields_of(class_of(kind, name))
+        }
+        for kind in COMPONENTS
+    }
+    axes = []
+    for key, values in swept.items():
+        if key.removesuffix(".name") in COMPONENTS:
+            table, name = key.removesuffix(".name"), "name"
+        else:
+            table, name = locate(key, keys)
+        if key in (*RESERVED, "instance", "seconds", "error", "run", "seed"):
+            raise SettingError(f"{key} is also a name in results. Write {table}.{key}.")
+        table, name = _keyword(name) if table == call else (table, name)
+        if name in tables[table] or any((table, name) == (a.table, a.key) for a in axes):
+            raise SettingError(f"{key} is swept, and is also given elsewhere. Keep one.")
+        axes.append(Axis(key.replace(".", "_"), table, name, values))
+    return axes
+
+
+def _keyword(key: str) -> tuple[str, str]:
+    """Where a keyword of the call goes: one that names a component is that table's `name`."""
+    kind = "schedule" if key == "method" else key
+    return (kind, "name") if kind in COMPONENTS else ("run", key)
+
+
+def _table(study: Mapping[str, Any], name: str) -> dict[str, Any]:
+    table = study.get(name, {})
+    if not isinstance(table, Mapping) and name not in COMPONENTS:
+        raise SettingError(f"{name} must be a table, not {table!r}.")
+    return dict(table) if isinstance(table, Mapping) else {"name": table}
+
+
+def _flattened(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """TOML reads `schedule.beta = …` as a nested table."""
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from ((f"{key}.{inner}", item) for inner, item in value.items())
+        else:
+            yield key, value
+
+
+def _only(table: Mapping[str, Any], known: Any, where: str) -> None:
+    for key in table:
+        if key not in known:
+            raise SettingError(f"{where} has no key {key!r}. {suggest(key, known)}")

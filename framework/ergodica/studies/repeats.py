@@ -1,0 +1,51 @@
+"""Making a result again from its own record."""
+
+import json
+from typing import Any
+
+import xarray as xr
+
+from ergodica import recovery, registry, sampling
+from ergodica.errors import DataError
+from ergodica.interfaces.backend import Backend
+from ergodica.results import configs
+from ergodica.studies.sweeps import sweep
+
+
+def repeat(result: xr.Dataset, *, progress: bool | None = None) -> xr.Dataset:
+    """Run a result's `config` again, or say which array or code it lacks."""
+    config = json.loads(result.attrs["config"])
+    if config["call"] == "sweep":
+        return sweep(_rebuilt(config["study"], "study"), progress=progress)
+    keywords = {key: _rebuilt(value, key) for key, value in config.items()}
+    call, problem, schedule = (keywords.pop(key) for key in ("call", "hamiltonian", "schedule"))
+    if polish := keywords.pop("polish"):
+        keywords["polish"] = bool(polish)
+    elif call == "recover":
+        keywords["polish"] = False
+    run = recovery.recover if call == "recover" else sampling.sample
+    return run(problem, schedule, **keywords, progress=progress)
+
+
+def _rebuilt(record: Any, place: str) -> Any:
+    if isinstance(record, list):
+        return [_rebuilt(item, place) for item in record]
+    if not isinstance(record, dict):
+        return record
+    if "sha256" in record:
+        if "path" not in record:
+            raise DataError(f"{place} was an array in memory, and a result keeps only its hash.")
+        return record["path"]
+    if "code" not in record:
+        return {key: _rebuilt(value, f"{place}.{key}") for key, value in record.items()}
+    offers = registry.installed().offers
+    classes = [
+        o.cls for o in offers if f"{o.cls.__module__}.{o.cls.__qualname__}" == record["code"]
+    ]
+    if not classes or "parameters" not in record:
+        raise DataError(f"{place} was {record['code']}, which no installed plugin offers.")
+    built = registry.construct(classes[0], record["code"], _rebuilt(record["parameters"], place))
+    now = json.loads(json.dumps(configs.describe(built, registry.resolve(Backend, "numpy"))))
+    if changes := configs.differences({key: record.get(key) for key in now}, now):
+        raise DataError(f"{place} has changed since this result was made: {changes[0]}.")
+    return built

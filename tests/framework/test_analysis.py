@@ -1,0 +1,111 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+from scipy import special, stats
+
+import ergodica as eg
+
+FIELD = eg.hamiltonian("von-mises-fisher", n=5, seed=0)
+
+
+@pytest.fixture(scope="module")
+def run():
+    schedule = eg.schedule("constant", beta=0.5, warmup=8, time=100)
+    return eg.sample(
+        FIELD, schedule, statistics=["overlap", "energy", "correlation"], draws=50, chains=8, seed=0
+    )
+
+
+def study(exponent, instances=200, strengths=None):
+    """A sweep whose instances succeed above 0.4·n^exponent times a spread of their own."""
+    coords = {"n": [16, 64, 256], "relative_snr": strengths or np.linspace(0.1, 1.5, 29)}
+    grid = xr.Dataset(coords=coords)
+    spread = xr.DataArray(
+        np.random.default_rng(0).lognormal(0, 0.2, (3, instances)), dims=["n", "instance"]
+    )
+    overlap = 1.0 * (grid.relative_snr * grid.n**0.25 > 0.4 * grid.n**exponent * spread)
+    known = (1.2 + 0 * overlap).assign_attrs(long_name="impossible below")
+    return grid.assign(
+        estimate_overlap=overlap, degree=3 + 0 * overlap, information_threshold=known
+    ).assign_attrs(format_version=1)
+
+
+def test_one_stage(run):
+    assert run.ergodica.stages == ["warmup", "sample"]
+    assert run.ergodica.stage("warmup").correlation.shape == (8, 50, 50)
+    assert run.ergodica.stage().time.min() > 8
+    with pytest.raises(eg.SettingError, match="Did you mean 'sample'"):
+        run.ergodica.stage("sampel")
+
+
+@pytest.mark.parametrize("chains", [1, 10])
+def test_standard_errors_are_calibrated_although_draws_are_correlated(chains):
+    schedule = eg.schedule("constant", beta=0.5, warmup=8, time=200 / chains)
+    many = eg.sample(FIELD, schedule, integrator="mala", chains=60 * chains, draws=300, seed=0)
+    groups = [many.isel(chain=slice(g, None, 60)).ergodica.summary().overlap for g in range(60)]
+    exact = special.ive(2.5, 5) / special.ive(1.5, 5)
+    scores = [(mean - exact) / error for mean, _, error in map(np.asarray, groups)]
+    assert 0.75 < np.std(scores) < 1.6
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_arviz_takes_the_traces(run):
+    import arviz
+
+    traces = run.ergodica.traces()
+    assert set(traces.data_vars) == {"overlap", "energy"}
+    assert arviz.rhat(traces)["overlap"] < 1.05
+    assert 100 < arviz.ess(traces)["overlap"] < 800
+    with pytest.raises(eg.SettingError, match="β changes"):
+        eg.sample(FIELD, eg.schedule("anneal", steps=4)).ergodica.traces()
+
+
+def test_success_has_wilsons_interval_and_leaves_failed_points_out():
+    sweep = study(0.25, instances=20)
+    sweep.estimate_overlap[{"instance": 0}] = np.nan
+    for _, point in sweep.sel(n=16).groupby("relative_snr"):
+        passed, found = int(point.estimate_overlap.sum()), point.ergodica.success().squeeze()
+        exact = stats.binomtest(passed, 19).proportion_ci(method="wilson")
+        np.testing.assert_allclose(
+            [found.rate, found.low, found.high], [passed / 19, *exact], atol=1e-6
+        )
+
+
+@pytest.mark.parametrize("exponent", [0.25, 0.4])
+def test_thresholds_and_their_exponent(exponent):
+    sweep = study(exponent)
+    np.testing.assert_allclose(
+        sweep.ergodica.threshold(), 0.4 * sweep.n ** (exponent - 0.25), rtol=0.06
+    )
+    fit = sweep.ergodica.exponent()
+    assert exponent - 0.05 < fit.low < exponent < fit.high < exponent + 0.05
+
+
+def test_a_threshold_outside_the_grid_is_missing():
+    sweep = study(0.4, strengths=[0.7, 0.8])
+    assert sweep.ergodica.threshold().isnull().values.tolist() == [True, False, True]
+    assert sweep.ergodica.exponent().exponent.isnull()
+
+
+@pytest.mark.parametrize("kind", ["run", "correlation", "success", "phase"])
+def test_plots_draw_the_data(run, command, kind):
+    from matplotlib import pyplot
+
+    result = run if kind in ("run", "correlation") else study(0.25, 20)
+    expected = {
+        "run": lambda: run.overlap[0, :50],
+        "correlation": lambda: run.correlation.mean("chain")[0, 1:],
+        "success": lambda: result.ergodica.success().rate.sel(n=16),
+        "phase": lambda: 1.2 / result.n**0.25,
+    }
+    np.testing.assert_allclose(
+        result.ergodica.plot(kind).axes[0].lines[0].get_ydata(), expected[kind]()
+    )
+    eg.save(result, "result.nc")
+    assert command(f"plot result.nc --kind {kind}")[0] == 0
+    assert Path("result.png").read_bytes().startswith(b"\x89PNG")
+    other = "success" if result is run else "run"
+    assert command(f"plot result.nc --kind {other}")[0] == 2
+    pyplot.close("all")
