@@ -101,7 +101,7 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_exits_cleanly(tmp_path):
     process.send_signal(signal.SIGINT)
     while b"interrupted" not in shown:
         shown += os.read(ours, 4096)
-    os.close(ours)
     assert process.wait() == 130
+    os.close(ours)
     assert b"Traceback" not in shown
     assert not list(Path(tmp_path).iterdir())

@@ -48,7 +48,7 @@ def test_the_result_has_a_dimension_for_each_swept_name(done):
 
 
 def test_whole_runs_stay_in_the_store_and_methods_meet_the_same_instances(done):
-    point = done.sel(n=9, relative_snr=3, method="ergodic-mean", instance=1)
+    point = done.sel({"n": 9, "relative_snr": 3, "method": "ergodic-mean", "instance": 1})
     whole = eg.load(Path(done.store) / point.run.item())
     assert whole.estimate_energy == point.estimate_energy
     xr.testing.assert_equal(eg.repeat(whole).state, whole.state)

@@ -13,7 +13,8 @@ from ergodica.results.writing import PathLike, replacing
 def save(result: xr.Dataset, path: PathLike) -> None:
     """Write a result, which plain xarray can open. On failure an older file stays as it was."""
     if Path(path).suffix == SUFFIX:
-        return Bundle.of(result).write(path)
+        Bundle.of(result).write(path)
+        return
     try:
         # In memory first: HDF5 does not survive a disk that fills under it.
         content = result.drop_encoding().to_netcdf(engine="h5netcdf")

@@ -55,7 +55,7 @@ class Analysis:
         if traces.sizes["chain"] == 1:
             size = max(1, traces.sizes["draw"] // _BATCHES)
             batches = traces.squeeze("chain", drop=True).coarsen(draw=size, boundary="trim")
-            means, across = batches.mean(), "draw"  # type: ignore[attr-defined]
+            means, across = batches.mean(), "draw"
         rows = {
             "mean": traces.mean(["chain", "draw"]),
             "sd": traces.std(["chain", "draw"]),
@@ -68,7 +68,7 @@ class Analysis:
         return thresholds.success(self._result, level)
 
     def threshold(self, level: float = 0.7) -> xr.DataArray:
-        """The swept strength at which half succeed. It is NaN where the grid does not bracket it."""
+        """The swept strength at which half succeed, or NaN where the grid does not bracket it."""
         return thresholds.crossing(self.success(level)["rate"]).rename("threshold")
 
     def exponent(self, level: float = 0.7) -> xr.Dataset:

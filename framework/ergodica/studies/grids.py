@@ -138,7 +138,7 @@ def _axes(call: str, tables: Tables, swept: dict[str, Any]) -> list[Axis]:
         }
         for kind in COMPONENTS
     }
-    axes = []
+    axes: list[Axis] = []
     for key, values in swept.items():
         if key.removesuffix(".name") in COMPONENTS:
             table, name = key.removesuffix(".name"), "name"

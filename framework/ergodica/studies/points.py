@@ -86,7 +86,7 @@ def run_point(point: Point) -> Bundle | str:
     """The result, or what went wrong."""
     try:
         problem = _problem_of(point)
-        keywords = dict(point.keywords, progress=False)
+        keywords = point.keywords | {"progress": False}
         call = recovery.recover if point.call == "recover" else sampling.sample
         result = call(problem, keywords.pop("schedule"), **keywords)
         return Bundle.of(result.assign(_extras(problem, result)))

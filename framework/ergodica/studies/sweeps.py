@@ -46,7 +46,8 @@ def sweep(
         progress: Whether to show a bar. By default it shows on a terminal.
     """
     if not isinstance(study, Mapping | None):
-        study, store = _read(Path(study)), store or Path(study).with_suffix(".store")
+        store = store or Path(study).with_suffix(".store")
+        study = _read(Path(study))
     study = {**(study or {}), **tables}
     grid, workers = Grid.of(study), checked("workers", workers, int | None, at_least=1)
     planner, gatherer = Planner(grid.call), Gatherer(grid)
