@@ -39,6 +39,11 @@ class Backend(Component):
         """The `device` argument of the namespace's functions."""
         return None
 
+    @property
+    def rounding(self) -> float:
+        """The part of a gradient's length that may be rounding error."""
+        return 30 * float(np.finfo(self.dtype).eps)
+
     def check(self) -> None:
         """Raise `BackendError`, with the remedy, if this cannot run here."""
 
