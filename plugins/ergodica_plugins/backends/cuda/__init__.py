@@ -1,0 +1,1 @@
+"""The `cupy` backend: CuPy arrays, cuBLAS and a few CUDA kernels."""
