@@ -1,4 +1,6 @@
+import importlib
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
@@ -10,13 +12,50 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
-@pytest.fixture(params=["numpy-float32", "numpy-float64", "strict-float64"])
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="run the GPU's tests alone, on a real GPU")
+
+
+def pytest_collection_modifyitems(config, items):
+    def uses_cupy(item):
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        return "cupy" in item.fixturenames or str(parameters.get("backend")).startswith("cupy")
+
+    if config.getoption("gpu"):
+        items[:] = filter(uses_cupy, items)
+
+
+@pytest.fixture
+def machine():
+    """The pretended GPUs of the stand-in, which takes CuPy's place during the test."""
+    from tests.support.cupy_stand_in.modules import installed
+    from tests.support.tools import require
+
+    require(shutil.which("g++"), "g++")
+    with installed() as pretended:
+        yield pretended
+
+
+@pytest.fixture
+def cupy(request):
+    """The stand-in. With --gpu it is CuPy itself, and a missing GPU fails the test."""
+    import ergodica as eg
+
+    if not request.config.getoption("gpu"):
+        request.getfixturevalue("machine")
+    eg.backend("cupy")
+    return importlib.import_module("cupy")
+
+
+@pytest.fixture(params=["numpy-float32", "numpy-float64", "strict-float64", "cupy-float32"])
 def backend(request):
     """Each backend that the shared code must agree on."""
     import ergodica as eg
     from tests.support.strict import StrictBackend
 
     name, dtype = request.param.split("-")
+    if name == "cupy":
+        request.getfixturevalue("cupy")
     return StrictBackend(dtype) if name == "strict" else eg.backend(name, dtype=dtype)
 
 

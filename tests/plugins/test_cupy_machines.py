@@ -1,0 +1,128 @@
+"""How the GPU backend treats its machine, which the stand-in lets a test choose and watch."""
+
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import ergodica as eg
+from ergodica.engine import runs
+from ergodica_plugins.backends.cuda import kernels
+from tests.support.tools import require
+
+PROBLEM = eg.hamiltonian("tensor-pca", n=6, snr=3, seed=0)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_the_kernels_compile_for_ampere_and_hopper(dtype, tmp_path):
+    require(shutil.which("nvcc"), "nvcc")
+    (tmp_path / "kernels.cu").write_text(kernels.source(dtype))
+    targets = "-gencode=arch=compute_80,code=[sm_80,sm_90]"
+    words = ["nvcc", "-fatbin", targets, "-Werror=all-warnings", "kernels.cu"]
+    subprocess.run(words, cwd=tmp_path, check=True)
+    assert (tmp_path / "kernels.fatbin").stat().st_size
+
+
+def test_importing_and_running_on_the_cpu_never_imports_cupy(tmp_path):
+    (tmp_path / "cupy.py").write_text("import os; os._exit(1)")
+    script = "import ergodica as eg; eg.backend('numpy'); eg.hamiltonian('tensor-pca', n=4, snr=1)"
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 0
+
+
+def test_no_cupy(monkeypatch, command):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    status, _, errors = command("recover tensor-pca --n 6 --snr 3 --backend cupy")
+    assert (status, errors.count("\n")) == (2, 1)
+    assert "CuPy is not installed" in errors
+    assert '".[cuda13]"' in errors
+    assert "[cannot be used: CuPy is not installed" in command("plugins")[1]
+
+
+def test_no_driver_no_such_device_and_no_libraries(machine, monkeypatch):
+    with pytest.raises(eg.BackendError, match=r"no GPU 2\. Choose a device below 2"):
+        eg.backend("cupy", device=2)
+
+    def lost():
+        raise RuntimeError("Failure finding libnvrtc.so.13")
+
+    monkeypatch.setattr(sys.modules["cupy.cuda.nvrtc"], "getVersion", lost)
+    with pytest.raises(eg.BackendError, match=r"cannot load CUDA's libraries.*cuda13"):
+        eg.backend("cupy")
+    machine.gpus = 0
+    with pytest.raises(eg.BackendError, match=r"cudaErrorNoDevice.*Install an NVIDIA driver"):
+        eg.recover(PROBLEM, backend="cupy")
+
+
+def test_tf32_is_for_float32(machine):
+    with pytest.raises(eg.SettingError, match="needs dtype='float32'"):
+        eg.backend("cupy", precision="tf32", dtype="float64")
+
+
+def test_a_limit_on_cupys_pool_counts(machine):
+    machine.pool_limit = 10**6
+    with pytest.raises(eg.CapacityError, match=r"0.00100 GB is free"):
+        eg.SymmetricTensor.gaussian(200, 3, seed=0).bind(eg.backend("cupy"))
+
+
+def test_a_second_device_is_used_and_then_left(machine):
+    first, second = eg.backend("cupy"), eg.backend("cupy", device=1)
+    tensor = eg.SymmetricTensor.gaussian(5, 3, seed=0).bind(second)
+    assert tensor.contract(second.zeros(2, 5)).device == second.place
+    method = eg.schedule("auto", averaging_time=2, steps=5)
+    here, there = (
+        eg.recover(PROBLEM, method, chains=9, seed=0, backend=b) for b in (first, second)
+    )
+    assert here.equals(there)
+    assert first.xp.cuda.Device().id == 0
+
+
+@pytest.mark.parametrize("integrator", ["langevin", "euler", "ascent"])
+def test_transfers_do_not_grow_with_the_steps_in_a_batch(machine, monkeypatch, integrator):
+    averages = ["ergodic-mean", "augmented-moment", "stein-moment", "oja"]
+
+    def transfers(batches, length):
+        monkeypatch.setattr(runs, "_FIRST_BATCH", length)
+        monkeypatch.setattr(runs, "_LONGEST_BATCH", length)
+        machine.counts.clear()
+        eg.sample(
+            PROBLEM,
+            eg.schedule("constant", beta=0.3, steps=batches * length),
+            integrator=eg.integrator(integrator, step=0.01),
+            statistics=["energy", "overlap", *averages],
+            chains=3,
+            backend="cupy",
+            seed=0,
+        )
+        return machine.counts["uploads"], machine.counts["downloads"]
+
+    transfers(1, 2)  # The tensor is packed once.
+    assert transfers(2, 4) == transfers(2, 32) < transfers(8, 8)
+
+
+def test_an_instance_is_generated_on_the_device(machine):
+    eg.SymmetricTensor.gaussian(30, 3, seed=0).bind(eg.backend("cupy"))
+    assert machine.counts["first_normals"] == machine.counts["downloads"] == 1  # For the mask.
+
+
+def test_few_chains_take_one_sweep_and_many_take_cublas(machine):
+    backend = eg.backend("cupy")
+    tensor = eg.SymmetricTensor.gaussian(9, 3, seed=0).bind(backend)
+    for chains, expected in (4, (1, 0)), (9, (0, 2)):
+        machine.counts.clear()
+        tensor.contract(backend.zeros(chains, 9))
+        assert (machine.counts["sweep"], machine.counts["gemmEx"]) == expected
+
+
+def test_offsets_beyond_32_bits(machine, tmp_path):
+    cupy, side, offset = sys.modules["cupy"], kernels.TILE, 2**32 + 64
+    values = np.memmap(tmp_path / "sparse", np.float32, "w+", shape=offset + side**2)
+    values[offset:] = entries = np.arange(side**2) % 7
+    strips, ones = cupy.asarray([[offset, side, side]]), cupy.ones(side, dtype="float32")
+    sums = [cupy.zeros(side, "float32") for _ in range(2)]
+    tables = cupy.ndarray(values), strips, ones, ones
+    kernels.launch("sweep", (1, 1), (side,), *sums, *tables, side, side, 1)
+    (tmp_path / "sparse").unlink()
+    for axis, found in zip((1, 0), sums, strict=True):
+        np.testing.assert_array_equal(found.get(), entries.reshape(side, side).sum(axis))
