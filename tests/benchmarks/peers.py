@@ -48,14 +48,28 @@ def numpy_peer(dense, start):
     )
 
 
-def torch_peer(dense, start):
+def cupy_peer(dense, start):
+    import cupy
+
+    rng, unfolded = cupy.random.default_rng(0), cupy.asarray(dense).reshape(len(dense), -1)
+    return array_loop(
+        lambda x: unfolded_gradient(unfolded, x, dense.ndim),
+        lambda: rng.standard_normal(start.shape, dtype=start.dtype),
+        cupy.asarray(start),
+        cupy.cuda.Device().synchronize,
+    )
+
+
+def torch_peer(dense, start, device="cpu"):
     import torch
 
-    unfolded, start = torch.from_numpy(dense).reshape(len(dense), -1), torch.from_numpy(start)
+    unfolded = torch.from_numpy(dense).to(device).reshape(len(dense), -1)
+    start = torch.from_numpy(start).to(device)
     return array_loop(
         lambda x: unfolded_gradient(unfolded, x, dense.ndim),
         lambda: torch.randn_like(start),
         start,
+        torch.get_device_module(device).synchronize,
     )
 
 
