@@ -1,6 +1,6 @@
 """Fast Markov chains on high-dimensional spheres, and tensor PCA by ergodic averaging."""
 
-from ergodica.arrays import Array, State, array_namespace, row_norms
+from ergodica.arrays import Array, State, array_namespace, row_norms, to_host
 from ergodica.builders import backend, hamiltonian, integrator, schedule, statistic
 from ergodica.errors import (
     BackendError,
@@ -81,4 +81,5 @@ __all__ = [
     "schedule",
     "seed_or_fresh",
     "statistic",
+    "to_host",
 ]

@@ -4,6 +4,7 @@ from types import ModuleType
 from typing import Any, TypeAlias
 
 import array_api_compat
+import numpy as np
 
 Array: TypeAlias = Any
 """An array of any library that array-api-compat supports."""
@@ -23,6 +24,12 @@ def array_namespace(array: Array) -> Any:
 
 def is_array(value: object) -> bool:
     return array_api_compat.is_array_api_obj(value)
+
+
+def to_host(values: Any) -> Array:
+    """Values as a NumPy array. NumPy itself refuses those that are on a GPU."""
+    on_gpu = hasattr(values, "__cuda_array_interface__")
+    return np.asarray(array_api_compat.to_device(values, "cpu") if on_gpu else values)
 
 
 def row_norms(rows: Array) -> Array:

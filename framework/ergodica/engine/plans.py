@@ -11,6 +11,7 @@ from ergodica import memory, registry
 from ergodica.arrays import row_norms
 from ergodica.engine.requests import Request
 from ergodica.errors import NumericalError, PluginError, SettingError
+from ergodica.interfaces.backend import Backend
 from ergodica.interfaces.context import Context
 from ergodica.interfaces.integrator import Integrator
 from ergodica.interfaces.schedule import Schedule, Stage
@@ -114,9 +115,11 @@ def _measure_scale(request: Request, context: Context) -> float:
     scale, limit = math.sqrt(np.mean(norms**2) / context.space.n), _SCALE_LIMITS[backend.dtype]
     if 1 / limit < scale < limit:
         return scale
-    exact = backend.to_numpy(x).astype(np.float64)
-    if not scale and not np.any(context.space.tangent(exact, problem.gradient(exact))):
-        return 1.0
+    if not scale:
+        host = registry.build(Backend, "numpy", {"dtype": "float64"})
+        exact = host.asarray(backend.to_numpy(x))
+        if not np.any(context.space.tangent(exact, problem.bind(host).gradient(exact))):
+            return 1.0
     remedy = "Use the backend option dtype=float64, or rescale" if limit < 1e100 else "Rescale"
     raise NumericalError(
         f"At uniform points the gradient's entries are of size {scale:.3g} in {backend.dtype}, "

@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 
 from ergodica import memory, registry
-from ergodica.arrays import Array, array_namespace
+from ergodica.arrays import Array, array_namespace, to_host
 from ergodica.errors import SettingError
 from ergodica.interfaces.backend import Backend
 from ergodica.noise import Stream
@@ -50,7 +50,7 @@ class SymmetricTensor:
     ) -> Self:
         """Symmetrised N(0, 1) noise, plus weight · vector^⊗order for each pair in `spikes`."""
         stream = seed if isinstance(seed, Stream) else Stream(seed, ("disorder",))
-        pairs = tuple((float(weight), np.array(vector, np.float64)) for weight, vector in spikes)
+        pairs = tuple((float(weight), to_host(vector).astype(float)) for weight, vector in spikes)
         if any(vector.shape != (n,) for _, vector in pairs):
             raise SettingError(f"Each vector in spikes must have the shape ({n},).")
         return cls(sources.Gaussian(stream, pairs), n, order)
@@ -58,7 +58,7 @@ class SymmetricTensor:
     @classmethod
     def from_dense(cls, dense: Array, path: str | None = None) -> Self:
         """The symmetric part of a NumPy array or memory map. `path` is for the record."""
-        values = sources.fold(dense := np.asarray(dense))
+        values = sources.fold(dense := to_host(dense))
         return cls(sources.Listed(values, path), dense.shape[0], dense.ndim)
 
     def bind(self, backend: Backend) -> Self:
@@ -67,7 +67,7 @@ class SymmetricTensor:
     def contract(self, x: Array, factor: float = 1.0) -> Array:
         """`factor` · Y[·, x, …, x] for each row of x: (chains, n) to (chains, n)."""
         if (packed := self._bound) is None:
-            x = np.asarray(x)
+            x = to_host(x)
             packed = self._packed(_host("float32" if x.dtype == np.float32 else "float64"))
         if x.ndim != 2 or x.shape[1] != self.n:
             raise SettingError(f"x must have the shape (chains, {self.n}), not {x.shape}.")
@@ -119,7 +119,8 @@ class SymmetricTensor:
             if backend not in self._packings:
                 contraction = backend.contraction(self.n, self.order)
                 self._require_room(contraction.layout, backend)
-                _pack(self.source, contraction)
+                with backend.running():
+                    _pack(self.source, contraction)
                 self._packings[backend] = contraction
             return self._packings[backend]
 
@@ -138,7 +139,8 @@ def _pack(source: sources.Source, contraction: Contraction) -> None:
     layout, backend = contraction.layout, contraction.backend
     xp, widths = backend.xp, np.repeat(layout.widths, layout.panel_rows)
     starts = np.concatenate([[0], np.cumsum(widths)])
-    cuts = np.unique(np.searchsorted(starts, [*range(0, starts[-1], sources.BLOCK), starts[-1]]))
+    marks = [*range(0, starts[-1], contraction.block), starts[-1]]
+    cuts = np.unique(np.searchsorted(starts, marks))
     for low, high in itertools.pairwise(cuts.tolist()):
         width = int(widths[low:high].max())
         heads = [backend.asarray(place[low:high, None]) for place in layout.heads]

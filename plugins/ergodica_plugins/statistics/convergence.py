@@ -29,7 +29,7 @@ class Convergence(eg.Statistic):
         xp, last = context.xp, batch.snapshots[-1]
         slope = eg.row_norms(context.space.tangent(last.position, last.gradient))
         typical = context.scale * math.sqrt(context.space.n)
-        rounding = 30 * float(xp.finfo(last.position.dtype).eps) * eg.row_norms(last.gradient)
+        rounding = context.backend.rounding * eg.row_norms(last.gradient)
         tolerance = self.tolerance or {"float32": 1e-4, "float64": 1e-8}[context.backend.dtype]
         climbing = (slope > tolerance * typical) & (slope > rounding)
         if self.pool and state:

@@ -27,7 +27,10 @@ class NumpyBackend(eg.Backend):
         return np
 
     def to_numpy(self, array: eg.Array) -> eg.Array:
-        return np.asarray(array)
+        return eg.to_host(array)
+
+    def asarray(self, values: Any) -> eg.Array:
+        return super().asarray(eg.to_host(values))
 
     def reducing(self) -> contextlib.AbstractContextManager[Any]:
         return threads.QUIET_BLAS
