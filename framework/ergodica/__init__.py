@@ -1,6 +1,15 @@
 """Fast Markov chains on high-dimensional spheres, and tensor PCA by ergodic averaging."""
 
-from ergodica.arrays import Array, State, array_namespace, nest, row_norms, unnest, where_rows
+from ergodica.arrays import (
+    Array,
+    State,
+    array_namespace,
+    nest,
+    row_norms,
+    to_host,
+    unnest,
+    where_rows,
+)
 from ergodica.builders import backend, hamiltonian, integrator, schedule, statistic
 from ergodica.compositions import Sum, from_functions
 from ergodica.errors import (
@@ -92,6 +101,7 @@ __all__ = [
     "seed_or_fresh",
     "statistic",
     "sweep",
+    "to_host",
     "unnest",
     "where_rows",
 ]

@@ -114,8 +114,7 @@ def _ingredients(item: Any, backend: Backend, seen: set[int]) -> Iterator[Any]:
             if cls.__module__.partition(".")[0] not in (*_OURS, "abc", "builtins"):
                 for name, member in sorted(vars(cls).items()):
                     if not name.startswith(("__", "_abc")) or name in _WRITTEN_SPECIALS:
-                        yield name
-                        yield from _ingredients(member, backend, seen)
+                        yield from ([name, part] for part in _ingredients(member, backend, seen))
     elif inspect.isfunction(item):
         seen.add(id(item))
         names = list(_names(item.__code__))
