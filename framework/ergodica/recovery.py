@@ -23,7 +23,7 @@ def recover(
     problem: Hamiltonian | str,
     method: Schedule | str | None = None,
     *,
-    polish: bool = True,
+    polish: bool | None = None,
     integrator: Integrator | str | None = None,
     statistics: Sequence[Statistic | str] | None = None,
     chains: int | None = None,
@@ -33,20 +33,21 @@ def recover(
     backend: Backend | str = "numpy",
     progress: bool | None = None,
 ) -> xr.Dataset:
-    """Search for the maximum of H. The result's `estimate` is the chain that ends highest.
+    """Search for the maximum of H. The result's `estimate` is the best chain, usually the highest.
 
     It takes the keywords of `sample`, and its automatic step aims only to be stable.
 
     Args:
         problem: The Hamiltonian.
         method: A schedule. By default, the one that the problem prefers, usually "auto".
-        polish: Whether to end with a stage of ascent.
+        polish: Whether to end with a stage of ascent. By default yes, unless the method
+            learns from samples alone.
     """
     asked = request(
         "recover",
         problem,
         method,
-        polish=checked("polish", polish, bool),
+        polish=checked("polish", polish, bool | None),
         integrator=integrator,
         statistics=statistics,
         backend=backend,
@@ -61,11 +62,15 @@ def recover(
 
 def _estimates(result: xr.Dataset, run: Run) -> dict[str, xr.Variable]:
     context, problem = run.plan.context, run.plan.request.hamiltonian
+    schedule, x = run.plan.request.schedule, run.chains["position"]
     with context.backend.running():
-        energies = context.backend.to_numpy(context.hamiltonian.energy(run.chains["position"]))
-    if not np.isfinite(energies).all():
+        energies = context.backend.to_numpy(context.hamiltonian.energy(x))
+        merits = energies
+        if schedule.pool and type(schedule).merit is not Schedule.merit:  # H is known already.
+            merits = context.backend.to_numpy(schedule.merit(x, context))
+    if not (np.isfinite(energies).all() and np.isfinite(merits).all()):
         raise NumericalError("The energy is NaN or infinite where the chains ended.")
-    chosen = {"chain": int(energies.argmax())} if run.plan.request.schedule.pool else {}
+    chosen = {"chain": int(merits.argmax())} if schedule.pool else {}
     found = {
         "estimate": result["state"].variable.isel(chosen).copy(),
         "estimate_energy": xr.Variable("chain", energies / context.space.n).isel(chosen),

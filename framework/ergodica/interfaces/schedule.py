@@ -71,6 +71,15 @@ class Schedule(Component):
         """Whether the chains work together on one estimate, or each on its own."""
         return True
 
+    @property
+    def wants_polish(self) -> bool:
+        """Whether `recover` ends with ascent by default. A method that may not see H says no."""
+        return True
+
+    def merit(self, x: Array, context: Context) -> Array:
+        """What `recover` chooses the best chain by, (chains,). By default it is H."""
+        return context.hamiltonian.energy(x)
+
     @abc.abstractmethod
     def stages(self, problem: Hamiltonian, scale: float) -> list[Stage]:
         """The stages. `scale` is s, the root mean square entry of ∇_S H at uniform points."""
