@@ -26,7 +26,7 @@ from ergodica.results import files
 def recover(words: Sequence[str]) -> int:
     """Find a planted signal, or the maximum of your own tensor."""
     parser = _parser("recover", recover.__doc__, None)
-    parser.add_argument("--no-polish", action="store_true", help="leave out the last ascent")
+    parser.add_argument("--polish", action=argparse.BooleanOptionalAction, help="end with ascent")
     return _run(parser, words, recovery.recover)
 
 
@@ -124,8 +124,8 @@ def _keywords(name: str, options: dict[str, Any], settings: argparse.Namespace) 
         "progress": settings.progress,
     }
     schedule = built(Schedule, names["schedule"], tables["schedule"])
-    if "no_polish" in settings:
-        keywords |= {"method": schedule, "polish": not settings.no_polish}
+    if "polish" in settings:
+        keywords |= {"method": schedule, "polish": settings.polish}
     else:
         keywords["schedule"] = schedule
     if settings.integrator or tables["integrator"]:

@@ -40,7 +40,7 @@ def request(
     problem: Hamiltonian | str,
     schedule: Schedule | str | None,
     *,
-    polish: bool = False,
+    polish: bool | None = False,
     integrator: Integrator | str | None,
     statistics: Sequence[Statistic | str] | Statistic | str | None,
     backend: Backend | str,
@@ -63,6 +63,7 @@ def request(
     if rows not in (None, chains):
         raise SettingError(f"start has {rows} rows, but chains is {chains}.")
     schedule = registry.resolve(Schedule, problem.default_method if schedule is None else schedule)
+    polish = schedule.wants_polish if polish is None else polish
     return Request(
         call,
         problem,

@@ -10,6 +10,7 @@ from ergodica_plugins.schedules.averaging import (
     TwoPhase,
 )
 from ergodica_plugins.schedules.climbing import Climbing, IdealWarmStart
+from ergodica_plugins.schedules.online import OnlineSGD, SmoothedSGD
 from ergodica_plugins.schedules.temperatures import Anneal, Constant, Polish
 
 __all__ = [
@@ -21,7 +22,9 @@ __all__ = [
     "ErgodicMeanMethod",
     "IdealWarmStart",
     "OjaMethod",
+    "OnlineSGD",
     "Polish",
+    "SmoothedSGD",
     "SteinMethod",
     "TwoPhase",
 ]
@@ -37,6 +40,8 @@ def ergodica_schedules() -> dict[str, type[eg.Schedule]]:
         "ergodic-mean": ErgodicMeanMethod,
         "ideal-warm-start": IdealWarmStart,
         "oja": OjaMethod,
+        "online-sgd": OnlineSGD,
         "polish": Polish,
+        "smoothed-sgd": SmoothedSGD,
         "stein": SteinMethod,
     }

@@ -18,7 +18,7 @@ _Words = tuple[Any, Any, Any, Any]
 def fill(stream: eg.Stream, steps: range, chains: int, n: int, *, gaussian: bool) -> eg.Array:
     """Variates (steps, chains, n)."""
     out = np.empty((len(steps), chains, n), float32)
-    _fill(*stream.key, uint64(steps.start), out, gaussian)
+    fill_rows(*stream.key, uint64(steps.start), 0, out, gaussian)
     return out
 
 
@@ -88,7 +88,8 @@ def _uniform(word: Any) -> Any:
 
 
 @kernel("contract")
-def _fill(k0: int, k1: int, first: Any, out: eg.Array, gaussian: bool) -> None:
+def fill_rows(k0: int, k1: int, first: Any, lead: int, out: eg.Array, gaussian: bool) -> None:
+    """Fill (steps, chains, n), from the step `first` and the chain `lead`. Kernels call it too."""
     prefer_wide_vectors()
     steps, chains, n = out.shape
     blocks = -(-n // 4)
@@ -103,7 +104,7 @@ def _fill(k0: int, k1: int, first: Any, out: eg.Array, gaussian: bool) -> None:
             step, member = divmod(top + row, chains)
             for place in range(blocks):
                 slot = uint64(row * blocks + place)
-                offset[slot], chain[slot], block[slot] = step, member, place
+                offset[slot], chain[slot], block[slot] = step, lead + member, place
         for at in range(count * blocks if gaussian else 0):
             w0, w1, w2, w3 = _philox(k0, k1, first + uint64(offset[at]), chain[at], block[at])
             source[4 * at], source[4 * at + 1] = _normals(w0, w1)
