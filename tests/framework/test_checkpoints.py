@@ -156,7 +156,8 @@ def test_a_full_disk_keeps_the_last_checkpoint(tmp_path, monkeypatch):
 
 
 def test_signals_at_random_moments(tmp_path):
-    words = "sample tensor-pca --n 9 --snr 2 --beta 0.3 --steps 30000 --chains 2 --checkpoint c -o run.nc"
+    words = "sample tensor-pca --n 9 --snr 2 --beta 0.3 --steps 30000 --chains 2 "
+    words += "--checkpoint c -o run.nc"
     path, rng = tmp_path / "c", random.Random(0)
 
     def start(every):

@@ -12,11 +12,15 @@ _PARAMETERS = {
     ("hamiltonian", "mixed-spin"): [_TENSOR],
     ("hamiltonian", "tensor"): [{"data": np.arange(27.0).reshape(3, 3, 3) % 5}],
     ("hamiltonian", "von-mises-fisher"): [{"n": 4, "seed": 0}],
+    ("hamiltonian", "single-index"): [{"n": 6, "link": "hermite-3", "seed": 0}],
+    ("schedule", "online-sgd"): [{"samples": 300}],
+    ("schedule", "smoothed-sgd"): [{"samples": 300}],
     ("integrator", "tempering"): [{"rungs": 3}, {"rungs": 2, "inner": "glauber"}],
     ("schedule", "constant"): [{"beta": 0.3, "warmup": 0.5, "time": 1}],
     ("schedule", "polish"): [{"steps": 20}],
 }
-_PROBLEMS = {}
+_LEARNING = eg.hamiltonian("single-index", n=6, link="hermite-2", seed=0)
+_PROBLEMS = dict.fromkeys(["sgd", "online-sgd", "smoothed-sgd"], _LEARNING)
 
 
 def built_ins():

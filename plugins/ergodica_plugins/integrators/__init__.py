@@ -8,10 +8,12 @@ from ergodica_plugins.integrators.heun import Heun
 from ergodica_plugins.integrators.iterations import AmpStep, PowerStep, ReplicaStep
 from ergodica_plugins.integrators.langevin import Langevin
 from ergodica_plugins.integrators.mala import Mala
+from ergodica_plugins.integrators.sgd import SGD
 from ergodica_plugins.integrators.step_control import ControlledStep
 from ergodica_plugins.integrators.tempering import Tempering
 
 __all__ = [
+    "SGD",
     "AmpStep",
     "Ascent",
     "ControlledStep",
@@ -38,5 +40,6 @@ def ergodica_integrators() -> dict[str, type[eg.Integrator]]:
         "langevin": Langevin,
         "mala": Mala,
         "power-iteration": PowerStep,
+        "sgd": SGD,
         "tempering": Tempering,
     }

@@ -10,6 +10,7 @@ from ergodica_plugins.schedules.averaging import (
     TwoPhase,
 )
 from ergodica_plugins.schedules.climbing import Climbing, IdealWarmStart
+from ergodica_plugins.schedules.online import OnlineSGD, SmoothedSGD
 from ergodica_plugins.schedules.rivals import Amp, AveragedGradient, ColdLangevin, PowerIteration
 from ergodica_plugins.schedules.spectral import PartialTrace, SumOfSquares, Unfolding
 from ergodica_plugins.schedules.temperatures import Anneal, Constant, Polish
@@ -26,9 +27,11 @@ __all__ = [
     "ErgodicMeanMethod",
     "IdealWarmStart",
     "OjaMethod",
+    "OnlineSGD",
     "PartialTrace",
     "Polish",
     "PowerIteration",
+    "SmoothedSGD",
     "SteinMethod",
     "SumOfSquares",
     "TwoPhase",
@@ -49,9 +52,11 @@ def ergodica_schedules() -> dict[str, type[eg.Schedule]]:
         "ergodic-mean": ErgodicMeanMethod,
         "ideal-warm-start": IdealWarmStart,
         "oja": OjaMethod,
+        "online-sgd": OnlineSGD,
         "partial-trace": PartialTrace,
         "polish": Polish,
         "power-iteration": PowerIteration,
+        "smoothed-sgd": SmoothedSGD,
         "stein": SteinMethod,
         "sum-of-squares": SumOfSquares,
         "unfolding": Unfolding,
