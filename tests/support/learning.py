@@ -23,7 +23,7 @@ def at_overlap(problem, overlaps):
 def context_of(problem, chains, backend=HOST):
     """That of the schedule `constant` with seed 0."""
     stream = eg.Stream(0, ("run", "stage", "sample"))
-    return eg.Context(problem.bind(backend), backend, stream, chains)
+    return eg.Context(problem, problem.bind(backend), backend, stream, chains)
 
 
 def inputs(context, samples):

@@ -86,7 +86,7 @@ def run_point(point: Point) -> Bundle | str:
     """The result, or what went wrong."""
     try:
         problem = _problem_of(point)
-        keywords = point.keywords | {"progress": False}
+        keywords: dict[str, Any] = point.keywords | {"progress": False}
         call = recovery.recover if point.call == "recover" else sampling.sample
         result = call(problem, keywords.pop("schedule"), **keywords)
         return Bundle.of(result.assign(_extras(problem, result)))
@@ -120,7 +120,7 @@ def _extras(problem: Any, result: xr.Dataset) -> dict[str, Any]:
     extras: dict[str, Any] = {"seconds": ((), result.attrs["seconds"], {"long_name": "seconds"})}
     if problem.degree is not None:
         extras["degree"] = (), problem.degree, {"long_name": "the degree of H"}
-    if "estimate" not in result and (planted := problem.planted) is not None:
+    if (planted := problem.planted) is not None:
         overlap = result["state"].to_numpy() @ planted.T / problem.space.n
         dims, long_name = ("chain", "spike")[: overlap.ndim], "overlap where each chain ended"
         extras["state_overlap"] = (

@@ -1,0 +1,43 @@
+"""Every method's 50% threshold and cost, at the budget of gradient calls that `auto` takes.
+
+It prints the tables of docs/methods.md. Spectral methods spend their budget on phase 2.
+"""
+
+import sys
+
+import ergodica as eg
+
+QUICK = "--quick" in sys.argv
+METHODS = [
+    *("auto", "stein", "ergodic-mean", "augmented-moment", "oja", "ideal-warm-start"),
+    *("anneal", "cold-langevin", "power-iteration", "amp", "averaged-gradient"),
+    *("partial-trace", "unfolding", "sum-of-squares"),
+]
+CASES = {  # n, the calls of `auto`'s first phase, the strengths, and what does not apply
+    3: (256, 60 * 256, [0.28, 0.34, 0.4, 0.5], set()),
+    4: (48, 6 * 48**2, [0.18, 0.23, 0.29, 0.37, 0.48], {"ergodic-mean", "sum-of-squares"}),
+}
+
+for order, (n, exploring, strengths, unsuited) in (
+    {3: (6, 0, [1.0], set())}.items() if QUICK else CASES.items()
+):
+    methods, budget = [m for m in METHODS if m not in unsuited], exploring + 64 * 150
+    study = eg.sweep(
+        hamiltonian={"name": "tensor-pca", "order": order, "n": n},
+        recover={"draws": 0},
+        schedule={"budget": budget},
+        sweep={"method": methods, "relative_snr": strengths, "instances": 1 if QUICK else 12},
+        store="compare_methods.store",
+    )
+    rate, cost = (
+        study.ergodica.success().rate,
+        study[["gradient_calls", "seconds"]].mean(["relative_snr", "instance"]),
+    )
+    threshold = study.ergodica.threshold()
+    print(f"\nk = {order}, N = {n}, a budget of {budget:,} calls\n")
+    print(f"| method | threshold | success at {', '.join(map(str, strengths))} | calls | seconds |")
+    print("| --- " * 5 + "|")
+    for place, method in enumerate(methods):
+        rates = ", ".join(f"{share:.0%}" for share in rate[place].values)
+        spent = f"{cost.gradient_calls[place]:,.0f} | {cost.seconds[place]:.2f}"
+        print(f"| `{method}` | {threshold[place]:.2f} | {rates} | {spent} |")

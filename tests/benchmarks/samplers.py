@@ -1,0 +1,112 @@
+"""Exact samplers, and the framework's own cost: python -m tests.benchmarks.samplers
+
+The Bingham law is exp(xᵀAx) on the unit sphere, with A dense and its spectrum even from 0 to N/2.
+Effective samples are of the log density, by ArviZ's bulk estimate, and each peer gets the best of
+several settings. Our time includes the warm-up; theirs leaves it out.
+"""
+
+from tests.benchmarks.timing import report, seconds  # isort: skip
+
+import time
+
+import arviz
+import geosss
+import mici
+import numpy as np
+
+import ergodica as eg
+from tests.benchmarks import peers
+
+SECONDS = 1.0  # For each setting of a peer.
+
+
+def rate(log_densities, elapsed):
+    return float(arviz.ess(np.atleast_2d(log_densities))) / elapsed
+
+
+def ours(a):
+    problem = eg.hamiltonian("tensor", data=a)
+    beta = 0.5 / np.sqrt(len(a))  # H = xᵀAx/√N on the sphere of radius √N.
+    schedule = eg.schedule("constant", beta=beta, warmup=40, steps=2000)
+    eg.sample(problem, eg.schedule("constant", beta=beta, steps=2), integrator="mala")
+    started = time.perf_counter()
+    run = eg.sample(problem, schedule, integrator="mala", draws=1000, seed=0)
+    return rate(run.ergodica.traces().energy.values, time.perf_counter() - started), run.state[
+        0
+    ].values
+
+
+def best_of(settings, a):
+    """Each setting is a function from a count of draws to the draws."""
+    rates = []
+    for draw in settings:
+        count = max(100, int(SECONDS * 20 / seconds(lambda draw=draw: draw(20), 1)))
+        started = time.perf_counter()
+        x = np.asarray(draw(count))
+        rates.append(rate(((x @ a) * x).sum(axis=1), time.perf_counter() - started))
+    return np.nanmax(rates)
+
+
+def geosss_settings(a, start):
+    law, unit = geosss.Bingham(a), len(a) ** -0.75
+    yield geosss.ShrinkageSphericalSliceSampler(law, start, 0).sample
+    for size in 0.5, 1, 2:
+        for leaps in 2, 4, 8:
+            yield geosss.SphericalHMC(law, start, 0, size * unit, leaps).sample
+
+
+def mici_settings(a, start):
+    system = mici.systems.DenseConstrainedEuclideanMetricSystem(
+        lambda x: -x @ a @ x,
+        lambda x: np.array([x @ x - 1]),
+        grad_neg_log_dens=lambda x: -2 * a @ x,
+        jacob_constr=lambda x: 2 * x[None],
+    )
+    for size in 0.7, 1.4:
+        integrator = mici.integrators.ConstrainedLeapfrogIntegrator(system, size * len(a) ** -0.75)
+        rng = np.random.default_rng(0)
+        static = [
+            mici.samplers.StaticMetropolisHMC(system, integrator, rng, leaps) for leaps in (3, 8)
+        ]
+        for sampler in *static, mici.samplers.DynamicMultinomialHMC(system, integrator, rng):
+            options = {"adapters": None, "display_progress": False}
+            yield lambda count, s=sampler, o=options: s.sample_chains(
+                0, count, [start], **o
+            ).traces["pos"][0]
+
+
+def bingham(n):
+    basis = np.linalg.qr(np.random.default_rng(0).standard_normal((n, n)))[0]
+    a = basis * np.linspace(0, n / 2, n) @ basis.T
+    speed, x = ours(a)
+    start = x / np.linalg.norm(x.astype(float))  # The peers begin in equilibrium.
+    rates = [best_of(settings(a, start), a) for settings in (geosss_settings, mici_settings)]
+    print(
+        f"| {n} | {speed:,.0f} | {rates[0]:,.0f} | {rates[1]:,.0f} | {speed / max(rates):.1f}× |",
+        flush=True,
+    )
+
+
+def plain_plugin(n=100, chains=64, steps=3000):
+    a = np.random.default_rng(0).standard_normal((n, n), np.float32) / n**0.5
+    a, rng = a + a.T, np.random.default_rng(0)
+    problem = eg.from_functions(n, lambda x: (x * (x @ a)).sum(axis=1) / 2, lambda x: x @ a)
+    schedule = eg.schedule("constant", beta=peers.BETA, steps=steps)
+    start = problem.fixed_points(chains, eg.backend("numpy"))
+    loop = peers.array_loop(
+        problem.gradient, lambda: rng.standard_normal(start.shape, np.float32), start
+    )
+    run = seconds(lambda: eg.sample(problem, schedule, statistics=["energy", "ergodic-mean"]))
+    report(
+        f"plain NumPy plugin, N = {n}, {steps} steps",
+        run,
+        seconds(lambda: loop(steps)),
+        "NumPy loop",
+        1,
+    )
+
+
+if __name__ == "__main__":
+    plain_plugin()
+    for n in 10, 100, 1000:
+        bingham(n)
