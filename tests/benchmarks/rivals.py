@@ -41,12 +41,13 @@ def dense_sweeps(dense, x, beta, sweeps):
     n = len(dense)
     for _ in range(sweeps * n):
         i = np.random.randint(n)  # noqa: NPY002
-        for spins in x:
-            spins[i], field = 0, np.float32(0)
+        for chain in range(len(x)):
+            spins, field = x[chain], np.float32(0)
+            spins[i] = 0
             for j in range(n):
-                inner = np.float32(0)
-                for k in range(n):
-                    inner += dense[i, j, k] * spins[k]
+                inner, row = np.float32(0), dense[i, j]
+                for k in range(len(row)):
+                    inner += row[k] * spins[k]
                 field += inner * spins[j]
             up = (1 + np.tanh(beta * (3 * field + dense[i, i, i]) / n)) / 2
             spins[i] = 1 if np.random.random() < up else -1  # noqa: NPY002

@@ -20,5 +20,5 @@ def seconds(action, repeats=3):
 
 def report(case, ours, peer, name, target):
     missed = " missed" if peer / ours < target else ""
-    times = f"{1e3 * ours:.3g} ms | {name}: {1e3 * peer:.3g} ms"
+    times = f"{1e3 * ours:,.1f} ms | {name}: {1e3 * peer:,.1f} ms"
     print(f"| {case} | {times} | {peer / ours:.1f}× | {target}×{missed} |", flush=True)

@@ -43,21 +43,21 @@ def test_every_rival_keeps_a_budget(method):
 
 
 def test_amp_follows_its_state_evolution():
-    n, snr, m = 200, 1.6, 0.45
-    expected = [m := (a := math.sqrt(3) * snr * m**2) / math.hypot(1, a) for _ in range(4)]
-    paths = {"amp": [], "power-iteration": []}
+    n, first, gaps = 200, 0.45, {"amp": [], "power-iteration": []}
     for seed in range(16):
-        problem = planted(n, seed, snr=snr)
+        problem, m = planted(n, seed, snr=1.6), first
+        # At finite N the noise adds to the spike, so each instance has a strength of its own.
+        snr = problem.energy(problem.planted[None])[0] / n
+        expected = [m := (a := math.sqrt(3) * snr * m**2) / math.hypot(1, a) for _ in range(4)]
         noise = problem.space.tangent(
             problem.planted, np.random.default_rng(seed).normal(size=(32, n))
         )
-        start = 0.45 * problem.planted + math.sqrt(1 - 0.45**2) * problem.space.project(noise)
-        for method, found in paths.items():
+        start = first * problem.planted + math.sqrt(1 - first**2) * problem.space.project(noise)
+        for method, found in gaps.items():
             run = eg.sample(problem, eg.schedule(method, steps=4), start=start, seed=0)
-            found.append(run.overlap.median("chain"))
-    assert standard_errors(paths["amp"], expected) < 4
-    assert abs(np.mean(paths["amp"], axis=0) - expected).max() < 0.05
-    assert standard_errors(paths["power-iteration"], expected) > 4
+            found.append(run.overlap.median("chain") - expected)
+    assert standard_errors(gaps["amp"], 0) < 4 < standard_errors(gaps["power-iteration"], 0)
+    assert abs(np.mean(gaps["amp"], axis=0)).max() < 0.05
 
 
 @pytest.mark.parametrize(
@@ -101,6 +101,13 @@ def test_unfolding_and_partial_trace_match_dense_algebra(backend, order, n):
     found = raw(problem, "partial-trace", backend=backend)
     assert abs(cosine(found.warm_start, traced)) > 0.9999
     assert found.estimate_energy > 0 or order % 2 == 0
+
+
+def test_an_unfolding_too_large_to_keep_gives_the_same(monkeypatch):
+    problem = planted(20, order=4, relative_snr=0.6)
+    kept = raw(problem, "unfolding").warm_start
+    monkeypatch.setattr("ergodica_plugins.schedules.spectral._KEPT", 0)
+    assert abs(cosine(raw(problem, "unfolding").warm_start, kept)) > 0.9999
 
 
 def test_sum_of_squares_matches_dense_algebra(backend):

@@ -13,6 +13,7 @@ from ergodica_plugins.schedules.eigenvectors import top_of_operator
 from ergodica_plugins.statistics.moments import top_eigenvector
 
 _BLOCK = 1 << 17  # Entries of the tensor at once.
+_KEPT = 1 << 24  # An unfolding up to this size is kept, and a larger one made anew for each pass.
 
 
 @attrs.frozen(kw_only=True)
@@ -59,14 +60,17 @@ class Unfolding(Spectral):
         xp, n, degree = context.xp, tensor.n, tensor.order // 2
         unit = 1 / context.scale  # This keeps products of entries within float32.
 
-        def gram(vectors: eg.Array) -> eg.Array:
-            return sum(b.T @ (b @ (unit * vectors)) * unit for b in tensor.unfolding(degree))
-
         if degree == 1:
             return top_eigenvector(sum((b := unit * each).T @ b for each in tensor.unfolding(1)))
-        top = top_of_operator(
-            gram, context.normal(0, "unfolding", (eg.indices.count(n, degree), 24))
-        )
+        rows, columns = (eg.indices.count(n, part) for part in (tensor.order - degree, degree))
+        kept = list(tensor.unfolding(degree)) if rows * columns <= _KEPT else None
+
+        def gram(vectors: eg.Array) -> eg.Array:
+            return unit * sum(
+                b.T @ (b @ (unit * vectors)) for b in kept or tensor.unfolding(degree)
+            )
+
+        top = top_of_operator(gram, context.normal(0, "unfolding", (columns, 4 if kept else 24)))
         tuples = eg.indices.sort(list(np.indices((n,) * degree).reshape(degree, -1)))
         weights = context.backend.asarray(eg.indices.orderings(tuples, np.float64) ** -0.5)
         vector = xp.take(top, context.backend.asarray(eg.indices.rank(tuples))) * weights
