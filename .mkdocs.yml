@@ -1,0 +1,21 @@
+site_name: Ergodica
+site_dir: build/site
+theme: readthedocs
+strict: true
+nav:
+  - index.md
+  - tutorial.md
+  - conventions.md
+  - methods.md
+  - sampling.md
+  - own-data.md
+  - matrix-free.md
+  - single-index.md
+  - results.md
+  - sweeps.md
+  - backends.md
+  - plugins.md
+  - interfaces.md
+  - reference.md
+  - performance.md
+  - contributing.md
