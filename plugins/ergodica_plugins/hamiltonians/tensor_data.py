@@ -1,44 +1,80 @@
 """A user's own tensor."""
 
 import copy
-import os
-from pathlib import Path
-from tokenize import TokenError
-from typing import Any
+from typing import Any, Literal, Self
 
 import attrs
 import numpy as np
+import xarray as xr
 
 import ergodica as eg
 from ergodica_plugins.hamiltonians.tensor_models import TensorModel
 
 
 @attrs.frozen(eq=False)
-class Tensor(TensorModel):
-    """Your own tensor, at any scale. It is symmetrised, which leaves H the same."""
+class DataModel(TensorModel):
+    """A tensor that comes from a user's data, which stays where it is and is recorded by hash.
 
-    data: Any = eg.parameter("An array with equal sides, or the path of a .npy file.")
+    To seek the minimum, a model holds −Y as its `tensor`.
+    """
 
-    def __attrs_post_init__(self) -> None:
-        if isinstance(self.data, str | os.PathLike):
-            path = Path(self.data).expanduser()
-            self.hold(eg.SymmetricTensor.from_dense(_mapped(path), str(path.resolve())))
-        else:
-            self.hold(eg.SymmetricTensor.from_dense(self.data))
+    data: Any = attrs.field()
+    seek: str | None = attrs.field()
+    _record: dict[str, Any] = attrs.field(init=False, repr=False, factory=dict)
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.seek == "minimum" else 1
 
     def settings(self) -> dict[str, Any]:
-        return {"data": self.tensor.settings()}
+        return super().settings() | {"data": self._record}
 
-    def bind(self, backend: eg.Backend) -> "Tensor":
-        bound = copy.copy(self)  # The dense data stays where it is.
+    def bind(self, backend: eg.Backend) -> Self:
+        bound = copy.copy(self)
         bound.hold(self.tensor.bind(backend))
         return bound
 
+    def to_dense(self) -> eg.Array:
+        dense = super().to_dense()
+        return np.multiply(dense, self.sign, out=dense)
 
-def _mapped(path: Path) -> eg.Array:
-    try:
-        return np.lib.format.open_memmap(path, mode="r")
-    except OSError as error:
-        raise eg.DataError(f"Cannot read {path}. {error.strerror}.") from None
-    except (ValueError, OverflowError, SyntaxError, TokenError) as error:
-        raise eg.DataError(f"{path} is not a whole .npy file of numbers: {error}.") from None
+    def _note(self, **record: Any) -> None:
+        from ergodica_plugins.readers.arrays import path_of
+
+        path = path_of(self.data)
+        self._record.update(record, **{"path": str(path.resolve())} if path else {})
+
+
+@attrs.frozen(eq=False)
+class Tensor(DataModel):
+    """Your own tensor, at any scale. It is symmetrised, which leaves H the same."""
+
+    data: Any = eg.parameter(
+        "An array with equal sides, or a file: .npy, .npz, .mat, .h5, .nc, .tns or Tensor Toolbox."
+    )
+    variable: str | None = eg.parameter("Which array, where there are several.", None)
+    entries: Literal["all", "unique"] | None = eg.parameter(
+        "unique if each entry stands for all orderings of its indices. all takes them as they are.",
+        None,
+    )
+    seek: Literal["maximum", "minimum"] = eg.parameter("Which eigenvalue.", "maximum")
+    _labels: eg.Array | None = attrs.field(init=False, repr=False, default=None)
+
+    def __attrs_post_init__(self) -> None:
+        from ergodica_plugins.readers.tensors import read_tensor
+
+        tally, labels = read_tensor(self.data, self.variable, self.entries)
+        if self.sign < 0:
+            np.negative(tally.values, out=tally.values)
+        self.hold(eg.SymmetricTensor(eg.sources.Listed(tally.values), tally.n, tally.order))
+        self._note(**self.tensor.settings())
+        object.__setattr__(self, "_labels", labels)
+
+    def annotate(self, result: xr.Dataset) -> xr.Dataset:
+        result = super().annotate(result)
+        if "eigenvalue" in result:
+            result["eigenvalue"] = result.eigenvalue.copy(data=self.sign * result.eigenvalue.data)
+        if self._labels is None:
+            return result
+        dims = [dim for dim in ("site", "site_2") if dim in result.dims]
+        return result.assign_coords({dim: (dim, self._labels, {"long_name": dim}) for dim in dims})

@@ -1,0 +1,20 @@
+"""What the text of a cell looks like."""
+
+import re
+
+_MINUS = "+\\-−"
+
+PLAIN = re.compile(rf"[{_MINUS}]?(?:\d+(?:[.,]\d+|\.)?|[.,]\d+)(?:[eE][+-]?\d+)?")
+"""A number, with either decimal mark."""
+
+NUMERIC = re.compile(
+    rf"[{_MINUS}(<>~≈$€£¥\s]*"
+    r"(?:\d+(?:[.,'’\s]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:[eEdD][+-]?\d+)?"
+    r"(?:\s?[-)%‰$€£¥*]|\s[^\d\s]{1,5}|(?<=[.,]\d)[^\d\s.,]{1,5}|(?<=[.,]\d\d)[^\d\s.,]{1,5})?"
+)
+"""A number as people dress it: with thousands separators, brackets, a currency or a unit."""
+
+MISSING = re.compile(r"|[-–—?.]|[+-]?(?:nan|inf|infinity)|n/?a|null|none|<na>|#\S+[!?A]", re.I)
+
+GROUPED = re.compile(rf"[{_MINUS}]?[1-9]\d{{0,2}}[.,]\d{{3}}")
+"""Such as 1,234, whose mark may be decimal or may separate thousands."""
