@@ -1,13 +1,16 @@
 """`ergodica recover` and `ergodica sample`."""
 
 import argparse
+import inspect
+import re
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
-from ergodica import recovery, registry, sampling
+from ergodica import decomposition, recovery, registry, sampling
 from ergodica.cli import catalogue
 from ergodica.cli.arguments import Parser, array, built, keyed
 from ergodica.cli.summaries import summary
@@ -19,20 +22,34 @@ from ergodica.interfaces.schedule import Schedule
 from ergodica.interfaces.statistic import Statistic
 from ergodica.noise import seed_or_fresh
 from ergodica.options import share_out
-from ergodica.parameters import fields_of
+from ergodica.parameters import checked, fields_of
 from ergodica.results import files
 
 
 def recover(words: Sequence[str]) -> int:
-    """Find a planted signal, or the maximum of your own tensor."""
+    """Find a planted signal, or the best directions of your own tensor or table."""
     parser = _parser("recover", recover.__doc__, None)
     parser.add_argument("--no-polish", action="store_true", help="leave out the last ascent")
-    return _run(parser, words, recovery.recover)
+    parser.add_argument("--components", metavar="COUNT", help="find orthogonal directions")
+    parser.add_argument("--joint", action="store_true", help="then turn them all together")
+    return _run(parser, words, _recover)
 
 
 def sample(words: Sequence[str]) -> int:
     """Run chains through a schedule and record statistics."""
     return _run(_parser("sample", sample.__doc__, "constant"), words, sampling.sample)
+
+
+def _recover(components: str | None, joint: bool, **keywords: Any) -> xr.Dataset:
+    if components is None:
+        if joint:
+            raise SettingError("--joint applies only with --components.")
+        return recovery.recover(**keywords)
+    given = {key: value for key, value in keywords.items() if value is not None}
+    if others := given.keys() - inspect.signature(decomposition.decompose).parameters.keys():
+        raise SettingError(f"--{min(others)} belongs to one run, so not with --components.")
+    count = checked("components", components, int)
+    return decomposition.decompose(components=count, joint=joint, **given)
 
 
 def _parser(command: str, description: str | None, schedule: str | None) -> Parser:
@@ -53,9 +70,7 @@ def _parser(command: str, description: str | None, schedule: str | None) -> Pars
     add("--statistics", metavar="A,B", help="by default, the energy and any overlap")
     add("--backend", metavar="NAME", default="numpy", help="where to compute")
     add("--chains", metavar="COUNT", help="how many chains to run")
-    add(
-        "--draws", metavar="COUNT", default=200, help="records per stage, or times such as 1,10,100"
-    )
+    add("--draws", metavar="COUNT", help="records per stage, or times such as 1,10,100")
     add("--start", metavar="FILE", help="a .npy file of one point, or one for each chain")
     add("--seed", help="of the run, and of the instance unless --hamiltonian.seed is given")
     add("--progress", action=argparse.BooleanOptionalAction, help="by default, on a terminal")
@@ -64,7 +79,7 @@ def _parser(command: str, description: str | None, schedule: str | None) -> Pars
 
 def _run(parser: Parser, words: Sequence[str], call: Callable[..., xr.Dataset]) -> int:
     target = words[0] if words and not words[0].startswith("-") else None
-    settings, rest = parser.parse_known_args(words[1:] if target else words)
+    settings, rest = parser.parse_known_args(_joined(words[1:] if target else words))
     if settings.help:
         print(parser.format_help(), *map(catalogue.page, _offers(target, settings)), sep="\n")
         return 0
@@ -77,8 +92,20 @@ def _run(parser: Parser, words: Sequence[str], call: Callable[..., xr.Dataset]) 
     result = call(**_keywords(name, options, settings))
     if settings.output is not None:
         files.save(result, settings.output)
-    print(summary(result, settings.output))
+    encoding = sys.stdout.encoding or "utf-8"  # It may lack the letters of a user's names.
+    print(summary(result, settings.output).encode(encoding, "backslashreplace").decode(encoding))
     return 0
+
+
+def _joined(words: Sequence[str]) -> list[str]:
+    """Tie a value such as -outcome to its option, or argparse would read it as -o utcome."""
+    joined: list[str] = []
+    for word in words:
+        if joined and re.fullmatch(r"--[^=]+", joined[-1]) and re.match(r"-[^-].", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
 
 
 def _hamiltonian_named(target: str) -> tuple[str, dict[str, Any]]:
@@ -118,7 +145,6 @@ def _keywords(name: str, options: dict[str, Any], settings: argparse.Namespace) 
         "problem": problem,
         "backend": built(Backend, names["backend"], tables["backend"]),
         "chains": settings.chains,
-        "draws": settings.draws,
         "start": settings.start and array("start", settings.start),
         "seed": seed,
         "progress": settings.progress,
@@ -126,10 +152,13 @@ def _keywords(name: str, options: dict[str, Any], settings: argparse.Namespace) 
     schedule = built(Schedule, names["schedule"], tables["schedule"])
     if "no_polish" in settings:
         keywords |= {"method": schedule, "polish": not settings.no_polish}
+        keywords |= {"components": settings.components, "joint": settings.joint}
     else:
         keywords["schedule"] = schedule
     if settings.integrator or tables["integrator"]:
         keywords["integrator"] = built(Integrator, names["integrator"], tables["integrator"])
+    if settings.draws is not None:
+        keywords["draws"] = settings.draws
     if settings.statistics is not None:
         keywords["statistics"] = [built(Statistic, statistics[t], tables[t]) for t in statistics]
     return keywords

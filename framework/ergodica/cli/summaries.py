@@ -21,16 +21,51 @@ def summary(result: xr.Dataset, path: str | None) -> str:
         traced = "draw" in variable.dims
         if name in ("gradient_calls", "state") or (traced and "estimate" in result):
             continue
-        if traced and variable.sizes["draw"] and "site" not in variable.dims:
+        if variable.dtype.kind in "OU" and variable.ndim == 1:  # Remarks, each on some label.
+            rows[str(name)] = ", ".join(_labelled(variable, "{} ({})"))
+        elif traced and variable.sizes["draw"] and "site" not in variable.dims:
             rows[f"last {name}"] = _values(variable.isel(draw=-1))
-        elif set(variable.dims) <= {"chain", "spike"} and not str(name).startswith("polish_"):
+        elif set(variable.dims) <= {"chain", "component", "spike"} and not str(name).startswith(
+            "polish_"
+        ):
             rows[str(name)] = _values(variable)
-        elif name == "estimate" and variable.size <= _SHOWN:
-            rows["estimate/√N"] = _values(variable / np.sqrt(variable.sizes["site"]))
+    rows |= _directions(result)
     if path is not None:
         rows["saved"] = path
     width = max(map(len, rows))
-    return "\n".join(f"{label:{width}}  {text}" for label, text in rows.items())
+    return "\n".join(f"{label:{width}}  {_printable(text)}" for label, text in rows.items())
+
+
+def _directions(result: xr.Dataset) -> dict[str, str]:
+    """Each estimate, by its loadings if it has them. Of a long one, the largest named entries."""
+    if "loadings" in result:
+        label, vectors = "loadings", result["loadings"]
+    elif "estimate" in result:
+        label, vectors = "estimate/√N", result["estimate"] / np.sqrt(result.sizes["site"])
+    else:
+        return {}
+    named, long = vectors.dims[-1] in vectors.coords, vectors.shape[-1] > _SHOWN
+    if "chain" in vectors.dims or (long and not named):
+        return {}
+    rows = {}
+    for index, vector in enumerate(vectors[:_SHOWN] if vectors.ndim > 1 else [vectors]):
+        if long:
+            vector = vector[np.argsort(-abs(vector.to_numpy()), kind="stable")[:_SHOWN]]
+        text = ", ".join(_labelled(vector, "{}: {}")) if named else _values(vector)
+        rows[f"{label} {index}" if vectors.ndim > 1 else label] = text + ", …" * long
+    return rows
+
+
+def _labelled(vector: xr.DataArray, form: str) -> list[str]:
+    pairs = zip(vector[vector.dims[0]].to_numpy(), vector.to_numpy().tolist(), strict=True)
+    return [
+        form.format(key, each if isinstance(each, str) else _number(each)) for key, each in pairs
+    ]
+
+
+def _printable(text: str) -> str:
+    """Users' names may hold line breaks or a terminal's control codes, which are spelt out."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def _component(record: dict[str, Any]) -> str:
@@ -38,8 +73,12 @@ def _component(record: dict[str, Any]) -> str:
     for key, value in record["parameters"].items():
         if isinstance(value, dict):
             parts += [
-                f"{inner}={value[inner]}" for inner in ("n", "order", "path") if inner in value
+                f"{inner}={value[inner]}"
+                for inner in ("rows", "n", "order", "path")
+                if inner in value
             ]
+        elif isinstance(value, list):
+            parts.append(f"{key}={','.join(map(str, value))}")
         elif value is not None:
             parts.append(f"{key}={value}")
     return " ".join(parts)
