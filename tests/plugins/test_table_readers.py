@@ -1,0 +1,192 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ergodica as eg
+from ergodica_plugins.readers.dialects import Dialect
+from ergodica_plugins.readers.tables import read_table
+
+VALUES = (np.random.default_rng(0).laplace(size=(12, 3)) * [1, 2000, 10]).round(2)
+FRAME = pd.DataFrame(VALUES, columns=["a", "b", "c"])
+CLEAN = FRAME.to_csv(index=False)
+LABELLED = FRAME.assign(day=pd.date_range("2024-01-01", periods=12), site=["Site 1", "x, y"] * 6)
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tables") / "table.csv"
+
+    def read(content, columns=None, **dialect):
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, columns, None, Dialect(**dialect))
+
+    return read
+
+
+def assert_clean(table, names=("a", "b", "c")):
+    np.testing.assert_allclose(np.transpose(table.columns), VALUES, rtol=1e-14)
+    assert table.names == list(names)
+
+
+def with_line(number, line, text=CLEAN):
+    lines = text.splitlines()
+    return "\n".join([*lines[: number - 1], line, *lines[number:]])
+
+
+def savetxt(**options):
+    np.savetxt(text := io.StringIO(), VALUES, **options)
+    return text.getvalue()
+
+
+@settings(max_examples=120)
+@given(
+    marks=st.sampled_from([",.", ";.", ";,", "\t.", "\t,", "|.", " .", " ,"]),
+    frame=st.sampled_from([FRAME, LABELLED]),
+    header=st.booleans(),
+    top=st.sampled_from(["", "\ufeff", "Results for 2024\n\n", "\n# by: me, 3 May\n"]),
+    ending=st.sampled_from(["\n", "\r\n", "\r", "\n\n", "\n  \n"]),
+    quoting=st.sampled_from([0, 1]),
+)
+def test_every_dialect_gives_the_clean_table(read, marks, frame, header, top, ending, quoting):
+    text = frame.to_csv(sep=marks[0], decimal=marks[1], header=header, index=False, quoting=quoting)
+    assert_clean(read(top + text.replace("\n", ending)), "abc" if header else "012")
+
+
+@settings(max_examples=120)
+@given(
+    separator=st.sampled_from(",;\t "),
+    header=st.booleans(),
+    row=st.sampled_from([0, 1, 6, 11]),
+    column=st.integers(0, 2),
+    fault=st.sampled_from(["", "NaN", "n/a", "oops", "inf", "#DIV/0!", "1.2.3", "<5", "True"]),
+)
+def test_a_fault_is_an_error_on_its_line(read, separator, header, row, column, fault):
+    frame = FRAME.astype(object)
+    frame.iloc[row, column] = fault
+    with pytest.raises(eg.DataError, match=rf"line {row + header + 1}\b"):
+        read(frame.to_csv(sep=separator, header=header, index=False))
+
+
+@given(st.text(st.sampled_from('0123,;.\t \n\n"#-ae\0'), max_size=60) | st.binary(max_size=30))
+def test_any_bytes_give_a_table_or_our_error(read, content):
+    try:
+        table = read(content)
+    except eg.ErgodicaError:
+        return
+    assert np.isfinite(table.columns).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        (FRAME.to_string(index=False), "abc"),
+        (FRAME.to_string(), "abc"),
+        (FRAME.to_csv(), "abc"),
+        (FRAME.set_axis(list("ABCDEFGHIJKL")).to_csv(index_label=False), "abc"),
+        (pd.DataFrame(VALUES).to_csv(), "012"),
+        (savetxt(header="Run 7\na b c"), "abc"),
+        (savetxt(header="a,b,c\nmeasured in volts", delimiter=","), "abc"),
+        ("Results,,\n,,\n" + CLEAN + ",,\n,,\n", "abc"),
+        (CLEAN.replace("\n", ",\n").replace(",", " , "), "abc"),
+        (CLEAN.replace("-", "−"), "abc"),
+        (with_line(1, "a,007,c"), ["a", "007", "c"]),
+        (with_line(1, "NA,a,a"), ["NA", "a [1]", "a [2]"]),
+    ],
+)
+def test_what_other_programs_write(read, text, names):
+    assert_clean(read(text), names)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,b,c\n", "no rows with two or more numbers"),
+        (with_line(5, "1,2,3,4"), "line 5: there are 4 cells, but 3 names"),
+        (CLEAN + CLEAN[6:] * 20 + "1,2,3,4\n", "too many cells"),
+        (CLEAN + CLEAN[6:] * 20 + "\n1,x,3\n", "line 255, column 'b': 'x'"),
+        (with_line(2, "1,,3"), "line 2, column 'b': a value is missing"),
+        (with_line(5, "1,2"), "line 5, column 'c': a value is missing"),
+        (CLEAN.replace(".", ","), "line 1.*each of the 6 columns"),
+        (FRAME.assign(b=FRAME.b.map("{:,}".format)).to_csv(), "thousands separator"),
+        (FRAME.assign(b=FRAME.b.map("{:.0f}%".format)).to_csv(), "column 'b'.*not a plain number"),
+        (FRAME.assign(b=FRAME.b.map("{}kg".format)).to_csv(), "column 'b'.*not a plain number"),
+        (FRAME.assign(b=[1] + ["low"] * 11).to_csv(), "line 3, column 'b': 'low'"),
+        ('a,b,c\n1,2,"x\ny"\n3,?,z\n', "line 4, column 'b'"),
+        (CLEAN + ",".join(map(str, VALUES.sum(axis=0))), "line 14 holds totals"),
+        (CLEAN.encode("utf-16"), "not utf-8 text"),
+    ],
+)
+def test_the_message_names_the_cause(read, text, cause):
+    with pytest.raises(eg.DataError, match=cause):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "options", "names"),
+    [
+        (with_line(1, "a,b,c\nm,s,V"), "header=2", {"header": 2}, ["a m", "b s", "c V"]),
+        (with_line(1, "a,b,c\n-,-,V"), "header=2", {"header": 2}, ["a -", "b -", "c V"]),
+        (with_line(1, "007,2020,2024"), "names or data", {"header": 1}, ["007", "2020", "2024"]),
+        (with_line(1, "0.5,1.5,2.5"), "names or data", {"header": 1}, ["0.5", "1.5", "2.5"]),
+        (with_line(1, "run,7"), "skip", {"skip": 1}, "012"),
+        (with_line(1, "é,b,c").encode("cp1252"), "encoding", {"encoding": "cp1252"}, "ébc"),
+        (CLEAN.replace(",", ":"), "separator", {"separator": ":"}, "abc"),
+    ],
+)
+def test_the_option_that_a_message_names_settles_it(read, text, cause, options, names):
+    with pytest.raises(eg.DataError, match=cause):
+        read(text)
+    assert_clean(read(text, **options), names)
+
+
+def test_a_mark_that_may_separate_thousands_is_not_guessed(read):
+    with pytest.raises(eg.DataError, match="line 2: the mark in '1,234'"):
+        read(text := "a\tb\n1,234\t987\n5\t12,500\n" + "1\t2\n" * 2)
+    np.testing.assert_array_equal(
+        read(text, decimal=",").columns, [[1.234, 5, 1, 1], [987, 12.5, 2, 2]]
+    )
+
+
+def test_columns_are_chosen_or_set_aside_with_a_reason(read):
+    frame = LABELLED.assign(t=np.delete(np.arange(13.0), 4) / 4)
+    aside = {"day": "dates", "site": "not numbers", "t": "a time or row number"}
+    assert read_table(frame, None, None, Dialect()).set_aside == aside
+    text = frame.to_csv(index=False)
+    assert list(read(text).set_aside) == list(aside)
+    assert read(text, ["T", 0, "2"]).names == ["t", "a", "c"]
+    assert read(with_line(3, "1,oops,3"), ["-B"]).set_aside == {"b": "left out"}
+    for columns, cause in (["a", "sight"], "'site'"), ([-1], "write '-1'"), (["a"], "has 1"):
+        with pytest.raises(eg.ErgodicaError, match=cause):
+            read(text, columns)
+
+
+def test_tables_in_memory_and_in_binary_files(tmp_path):
+    np.save(tmp_path / "x.npy", VALUES.astype(">f8"))
+    named = xr.DataArray(VALUES, {"feature": list("abc")}, ("sample", "feature"))
+    for data in VALUES, VALUES.tolist(), tmp_path / "x.npy":
+        assert_clean(read_table(data, None, None, Dialect()), "012")
+    for data in named, FRAME.astype(object), FRAME.astype("Float64"), FRAME.to_records(False):
+        assert_clean(read_table(data, None, None, Dialect()))
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (FRAME.mask(VALUES[4, 1] == FRAME), r"Row 4 \(counting from 0\), column 'b'.*missing"),
+        (FRAME.mask(VALUES[4, 1] == FRAME).astype("Float64"), "Row 4.*missing"),
+        (np.ma.masked_equal(VALUES, VALUES[4, 1]), r"masked at index \(4, 1\)"),
+        (VALUES + 1j, "must be real"),
+        (VALUES[0], r"\(rows, columns\)"),
+        (VALUES.T, "transpose"),
+        (VALUES[:0], "0 rows"),
+        (np.outer(VALUES[:, 0], [1, 2, 0]), "1 independent"),
+    ],
+)
+def test_bad_tables(data, cause):
+    with pytest.raises(eg.DataError, match=cause):
+        eg.hamiltonian("cumulant", data=data)
