@@ -2,6 +2,7 @@
 
 from ergodica.arrays import Array, State, array_namespace, row_norms
 from ergodica.builders import backend, hamiltonian, integrator, schedule, statistic
+from ergodica.decomposition import decompose
 from ergodica.errors import (
     BackendError,
     CapacityError,
@@ -27,7 +28,7 @@ from ergodica.registry import register
 from ergodica.results.files import load, save
 from ergodica.sampling import sample
 from ergodica.spaces import Space, Sphere
-from ergodica.symmetric import indices
+from ergodica.symmetric import indices, sources
 from ergodica.symmetric.panels import Contraction, PanelContraction
 from ergodica.symmetric.staircase import Staircase
 from ergodica.symmetric.tensors import SymmetricTensor
@@ -65,6 +66,7 @@ __all__ = [
     "Variable",
     "array_namespace",
     "backend",
+    "decompose",
     "estimate_of",
     "hamiltonian",
     "hookimpl",
@@ -80,5 +82,6 @@ __all__ = [
     "save",
     "schedule",
     "seed_or_fresh",
+    "sources",
     "statistic",
 ]
