@@ -12,6 +12,7 @@ from ergodica.arrays import (
 )
 from ergodica.builders import backend, hamiltonian, integrator, schedule, statistic
 from ergodica.compositions import Sum, from_functions
+from ergodica.decomposition import decompose
 from ergodica.errors import (
     BackendError,
     CapacityError,
@@ -40,7 +41,7 @@ from ergodica.spaces import Hypercube, Space, Sphere
 from ergodica.studies.accessor import Analysis
 from ergodica.studies.repeats import repeat
 from ergodica.studies.sweeps import sweep
-from ergodica.symmetric import indices
+from ergodica.symmetric import indices, sources
 from ergodica.symmetric.panels import Contraction, PanelContraction
 from ergodica.symmetric.staircase import Staircase
 from ergodica.symmetric.tensors import SymmetricTensor
@@ -81,6 +82,7 @@ __all__ = [
     "Variable",
     "array_namespace",
     "backend",
+    "decompose",
     "estimate_of",
     "from_functions",
     "hamiltonian",
@@ -99,6 +101,7 @@ __all__ = [
     "save",
     "schedule",
     "seed_or_fresh",
+    "sources",
     "statistic",
     "sweep",
     "to_host",

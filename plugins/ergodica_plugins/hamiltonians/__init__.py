@@ -1,6 +1,7 @@
 """Models."""
 
 import ergodica as eg
+from ergodica_plugins.hamiltonians.cumulants import Cumulant
 from ergodica_plugins.hamiltonians.mixed_spins import MixedSpin
 from ergodica_plugins.hamiltonians.single_index import SingleIndex
 from ergodica_plugins.hamiltonians.spiked_matrices import SpikedMatrix
@@ -10,6 +11,7 @@ from ergodica_plugins.hamiltonians.tensor_pca import TensorPCA
 from ergodica_plugins.hamiltonians.von_mises_fisher import VonMisesFisher
 
 __all__ = [
+    "Cumulant",
     "MixedSpin",
     "SingleIndex",
     "SpikedMatrix",
@@ -23,6 +25,7 @@ __all__ = [
 @eg.hookimpl
 def ergodica_hamiltonians() -> dict[str, type[eg.Hamiltonian]]:
     return {
+        "cumulant": Cumulant,
         "mixed-spin": MixedSpin,
         "single-index": SingleIndex,
         "spiked-matrix": SpikedMatrix,
