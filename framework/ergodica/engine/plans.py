@@ -9,6 +9,7 @@ import numpy as np
 
 from ergodica import memory, registry
 from ergodica.arrays import row_norms
+from ergodica.engine.allowances import Allowance
 from ergodica.engine.requests import Request
 from ergodica.errors import NumericalError, PluginError, SettingError
 from ergodica.interfaces.context import Context
@@ -73,10 +74,10 @@ def make_plan(request: Request) -> Plan:
     problem, backend = request.hamiltonian, request.backend
     state_size = _STATE_COPIES * request.chains * problem.space.n * np.dtype(backend.dtype).itemsize
     what = f"A run of {request.chains} chains with n = {problem.space.n}"
-    memory.require_memory(state_size, backend.free_memory(), what, "Lower chains or n.")
-    context = Context(
-        problem.bind(backend), backend, Stream(request.seed, ("run",)), request.chains
-    )
+    memory.require_memory(state_size, free := backend.free_memory(), what, "Lower chains or n.")
+    bound = problem.bind(backend)
+    bound.reseed(request.seed)
+    context = Context(bound, backend, Stream(request.seed, ("run",)), request.chains)
     context.accurate = request.call == "sample"
     context.scale = problem.known_scale or _measure_scale(request, context)
 
@@ -86,7 +87,9 @@ def make_plan(request: Request) -> Plan:
     for stage in _stages_of(request.polish, request, context.scale) if request.polish else ():
         stages.append(stage)
         integrators.append(_integrator_for(stage, None, request))
+    problem.admit(integrators, request.start)
     plan = Plan(request, context, stages, integrators, [])
+    _fit_calls(plan, last_scheduled, free - state_size)
     for statistic, covered, prefix in _coverage(plan, last_scheduled):
         plan.watches.append(Watch(statistic, covered, prefix, statistic.variables(problem)))
     _check_names(plan)
@@ -141,6 +144,18 @@ def _integrator_for(stage: Stage, given: Integrator | None, request: Request) ->
     raise SettingError(
         f"Stage {stage.name!r} needs its own integrator, {own}. Leave out integrator."
     )
+
+
+def _fit_calls(plan: Plan, last_scheduled: int, room: int) -> None:
+    """Refuse a schedule that needs more calls than can be answered, and shorten the polish."""
+    if plan.context.hamiltonian.affordable_calls(room) is None:
+        return
+    allowance = Allowance(plan.context, room)
+    for index, stage in enumerate(plan.stages):
+        if index <= last_scheduled:
+            allowance.spend(stage, plan.steps(stage), plan.integrators[index])
+        else:
+            plan.stages[index] = attrs.evolve(stage, steps=allowance.polish_steps(stage.steps or 0))
 
 
 def _coverage(plan: Plan, last_scheduled: int) -> Iterator[tuple[Statistic, Sequence[int], str]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import copy
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -19,6 +20,8 @@ from ergodica.spaces import Space
 
 if TYPE_CHECKING:
     import xarray as xr
+
+    from ergodica.interfaces.integrator import Integrator
 
 
 class Hamiltonian(Component):
@@ -85,12 +88,38 @@ class Hamiltonian(Component):
             object.__setattr__(bound, name, _bound(value, backend))
         return bound
 
+    def reseed(self, seed: int) -> None:
+        """Learn the run's seed, on a freshly bound copy that draws numbers as it goes.
+
+        This and the next four methods pass on to the Hamiltonians that it holds, by default.
+        """
+        for _, part in _parts(self):
+            part.reseed(seed)
+
+    def admit(self, integrators: Sequence[Integrator], start: Array | None) -> None:
+        """Raise `SettingError` if a run with these would come out wrong."""
+        for _, part in _parts(self):
+            part.admit(integrators, start)
+
+    def affordable_calls(self, room: int) -> tuple[int, str] | None:
+        """The most gradient calls that fit in so many bytes, and why, if there is a most."""
+        parts = [part for _, part in _parts(self) if part.affordable_calls(room)]
+        limits = [part.affordable_calls(room // len(parts)) for part in parts]
+        return min(filter(None, limits), default=None)
+
     def memory(self) -> State:
         """What a bound copy has learnt during its run, if anything, for a checkpoint to keep."""
-        return {}
+        return {
+            prefix + key: value
+            for prefix, part in _parts(self)
+            for key, value in part.memory().items()
+        }
 
     def recall(self, memory: State) -> None:
         """Take back what `memory` gave, on a freshly bound copy."""
+        for prefix, part in _parts(self):
+            own = [key for key in memory if key.startswith(prefix)]
+            part.recall({key.removeprefix(prefix): memory[key] for key in own})
 
     def annotate(self, result: xr.Dataset) -> xr.Dataset:
         """Add what this model can say about a finished result."""
@@ -99,6 +128,19 @@ class Hamiltonian(Component):
     def fixed_points(self, count: int, backend: Backend) -> Array:
         """Uniform points that are the same in every run."""
         return self.space.uniform(count, Stream(0, ("fixed points",)), backend)
+
+
+def _parts(owner: Hamiltonian) -> list[tuple[str, Hamiltonian]]:
+    """The Hamiltonians among an owner's attributes, each with a prefix for its names."""
+    return [(f"part{index}_", part) for index, part in enumerate(_within(attributes(owner)))]
+
+
+def _within(value: Any) -> Iterator[Hamiltonian]:
+    if isinstance(value, Hamiltonian):
+        yield value
+    elif type(value) in (tuple, list, dict):
+        for item in value.values() if type(value) is dict else value:
+            yield from _within(item)
 
 
 def _bound(value: Any, backend: Backend) -> Any:
