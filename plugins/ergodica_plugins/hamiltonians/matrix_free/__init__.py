@@ -1,0 +1,1 @@
+"""Tensor PCA whose disorder is drawn only where a run looks."""
