@@ -14,6 +14,7 @@ from ergodica.parameters import parameter
 
 if TYPE_CHECKING:
     from ergodica.interfaces.backend import Backend
+    from ergodica.interfaces.context import Context
 
 
 @attrs.frozen
@@ -33,6 +34,10 @@ class Space(abc.ABC):
     def uniform(self, count: int, stream: Stream, backend: Backend) -> Array:
         """Independent uniform points, (count, n)."""
         return self.project(backend.normal(stream, range(1), count, self.n)[0, ...])
+
+    def noise(self, step: int, context: Context) -> Array:
+        """A step's isotropic Gaussian vector for each chain, in this space's coordinates."""
+        return context.normal(step)
 
 
 @attrs.frozen

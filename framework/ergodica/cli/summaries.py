@@ -27,6 +27,8 @@ def summary(result: xr.Dataset, path: str | None) -> str:
             rows[str(name)] = _values(variable)
         elif name == "estimate" and variable.size <= _SHOWN:
             rows["estimate/√N"] = _values(variable / np.sqrt(variable.sizes["site"]))
+    if "comment" in result.attrs:
+        rows["note"] = result.attrs["comment"]
     if path is not None:
         rows["saved"] = path
     width = max(map(len, rows))

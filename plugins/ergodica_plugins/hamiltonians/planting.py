@@ -13,6 +13,13 @@ def seed_field() -> Any:
     return attrs.field(default=None, converter=eg.seed_or_fresh, metadata={"help": help_})
 
 
+def spike_strength(snr: float | None, relative_snr: float | None, n: int, order: int) -> float:
+    """λ, from whichever was given."""
+    if (snr is None) == (relative_snr is None):
+        raise eg.SettingError("Give either snr or relative_snr. snr=0 is the pure spin glass.")
+    return (snr or 0.0) if relative_snr is None else relative_snr * n ** ((order - 2) / 4)
+
+
 def planted_point(space: eg.Space, seed: int) -> eg.Array:
     """A uniform point on the host, which depends on the seed and the space alone."""
     host = eg.backend("numpy", dtype="float64")

@@ -55,14 +55,14 @@ class TensorModel(eg.Hamiltonian):
         n, order = self.tensor.n, self.degree
         if self.even:
             return np.zeros(n)
-        return (n - 1) * _moment(n, order + 1) * self._traced()
+        return (n - 1) * moment(n, order + 1) * self._traced()
 
     def average_hessian(self) -> eg.Array:
         """A_H, the mean of ∇²_S H over the uniform law on the sphere."""
         n, order = self.tensor.n, self.degree
         if not self.even:
             return np.zeros((n, n))
-        traced, gamma = self._traced(), order * n**2 * _moment(n, order) / (n + order)
+        traced, gamma = self._traced(), order * n**2 * moment(n, order) / (n + order)
         return gamma / math.sqrt(n) * (traced - np.trace(traced) / n * np.eye(n))
 
     def annotate(self, result: xr.Dataset) -> xr.Dataset:
@@ -80,6 +80,6 @@ class TensorModel(eg.Hamiltonian):
         return self.tensor.partial_trace() * (self.normalisation / usual)
 
 
-def _moment(n: int, power: int) -> float:
+def moment(n: int, power: int) -> float:
     """E[v₁^power] for a uniform unit vector v and an even power."""
     return math.prod((j + 1) / (n + j) for j in range(0, power, 2))

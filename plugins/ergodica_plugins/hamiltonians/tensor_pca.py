@@ -5,7 +5,7 @@ import math
 import attrs
 
 import ergodica as eg
-from ergodica_plugins.hamiltonians.planting import planted_point, seed_field
+from ergodica_plugins.hamiltonians.planting import planted_point, seed_field, spike_strength
 from ergodica_plugins.hamiltonians.tensor_models import TensorModel
 
 
@@ -20,17 +20,13 @@ class TensorPCA(TensorModel):
     seed: int = seed_field()
 
     def __attrs_post_init__(self) -> None:
-        if (self.snr is None) == (self.relative_snr is None):
-            raise eg.SettingError("Give either snr or relative_snr. snr=0 is the pure spin glass.")
         spike = self.strength * math.sqrt(self.n), self.planted / math.sqrt(self.n)
         self.hold(eg.SymmetricTensor.gaussian(self.n, self.order, self.seed, [spike]))
 
     @property
     def strength(self) -> float:
         """λ, however it was given."""
-        if self.relative_snr is None:
-            return self.snr or 0.0
-        return self.relative_snr * self.n ** ((self.order - 2) / 4)
+        return spike_strength(self.snr, self.relative_snr, self.n, self.order)
 
     @property
     def planted(self) -> eg.Array:

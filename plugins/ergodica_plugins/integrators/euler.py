@@ -15,5 +15,6 @@ class Euler(ControlledStep):
 
     def step(self, state: eg.State, beta: eg.Beta, index: int, context: eg.Context) -> eg.State:
         drift, spread = weights(state["step_size"], beta)
-        x, move = state["position"], drift * state["gradient"] + spread * context.normal(index)
+        x = state["position"]
+        move = drift * state["gradient"] + spread * context.space.noise(index, context)
         return state | context.evaluate(context.space.project(x + context.space.tangent(x, move)))

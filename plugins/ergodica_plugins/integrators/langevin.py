@@ -15,11 +15,11 @@ class Langevin(ControlledStep):
     """
 
     def init(self, position: eg.Array, beta: eg.Beta, context: eg.Context) -> eg.State:
-        return super().init(position, beta, context) | {"noise": context.normal(0)}
+        return super().init(position, beta, context) | {"noise": context.space.noise(0, context)}
 
     def step(self, state: eg.State, beta: eg.Beta, index: int, context: eg.Context) -> eg.State:
         drift, spread = weights(state["step_size"], beta)
-        noise = context.normal(index + 1) if spread else state["noise"]
+        noise = context.space.noise(index + 1, context) if spread else state["noise"]
         x = context.backend.glide(
             state["position"],
             (drift, spread / 2, spread / 2),

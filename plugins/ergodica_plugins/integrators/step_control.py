@@ -16,6 +16,7 @@ _STABLE, _ACCURATE = 0.5, 0.25  # c.
 _LONGEST_ACCURATE = 1 / 16  # A longer step distorts correlations at short times.
 _UNSTABLE = 1.8  # In theory 2, but chains that bounce about a peak see less than its curvature.
 _MEMORY = 0.85  # What L keeps from one batch to the next.
+_DEEPEST_CUT = 2  # The most by which L grows when a batch is taken again.
 _NUDGE = 0.01  # The length of a finite difference, in radians.
 _FIRST_PROBES = 4
 
@@ -37,6 +38,9 @@ class ControlledStep(eg.Integrator):
             for _ in range(_FIRST_PROBES):
                 state["probe"], stiffest = _probe(state, context)
             curvature = _largest([stiffest], context)
+        elif context.hamiltonian.known_scale is not None:
+            # On a peak the gradient is radial, and bends the sphere's Hessian by its length.
+            curvature = _largest([_steepness(state["gradient"])], context)
         return state | self._control(curvature, beta, context)
 
     def revise(
@@ -46,10 +50,15 @@ class ControlledStep(eg.Integrator):
         if "probe" in state:
             state["probe"], stiffest = _probe(state, context)
             measures.append(stiffest)
+        elif context.hamiltonian.known_scale is not None:
+            # A lone chain may have met a peak within the batch, and been thrown far from it.
+            measures += [_steepness(_slope(each, context)) for each in states[1:-1]]
         curvature = _largest(measures, context)
         strain = state["step_size"] * _rate(curvature, beta)
         if self.step_size is None and strain > 2 * _aim(context):
-            return states[0] | self._control(curvature, beta, context), False
+            # The batch may have leapt to a far stiffer place, whose step would never get there.
+            cut = _DEEPEST_CUT * max(states[0]["curvature"], context.scale)
+            return states[0] | self._control(min(curvature, cut), beta, context), False
         if strain > _UNSTABLE:
             raise eg.NumericalError(
                 f"step={self.step_size:g} is unstable at β = {beta:g}, where the curvature is "
@@ -90,12 +99,16 @@ def _slope(state: eg.State, context: eg.Context) -> eg.Array:
     return context.space.tangent(state["position"], state["gradient"])
 
 
+def _steepness(vectors: eg.Array) -> eg.Array:
+    return eg.row_norms(vectors) / math.sqrt(vectors.shape[-1])
+
+
 def _secant(before: eg.State, after: eg.State, context: eg.Context) -> list[eg.Array]:
     """The curvature along the last step; and the slope, which must not turn a chain too far."""
     root_n, slope = math.sqrt(context.space.n), _slope(after, context)
     rounding = 300 * float(context.xp.finfo(slope.dtype).eps) * root_n
     distance = eg.row_norms(after["position"] - before["position"]) + rounding
-    return [eg.row_norms(slope - _slope(before, context)) / distance, eg.row_norms(slope) / root_n]
+    return [eg.row_norms(slope - _slope(before, context)) / distance, _steepness(slope)]
 
 
 def _probe(state: eg.State, context: eg.Context) -> tuple[eg.Array, eg.Array]:

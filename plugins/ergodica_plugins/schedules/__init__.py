@@ -10,6 +10,7 @@ from ergodica_plugins.schedules.averaging import (
     TwoPhase,
 )
 from ergodica_plugins.schedules.climbing import Climbing, IdealWarmStart
+from ergodica_plugins.schedules.cold import ColdStart
 from ergodica_plugins.schedules.temperatures import Anneal, Constant, Polish
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "AugmentedMomentMethod",
     "Auto",
     "Climbing",
+    "ColdStart",
     "Constant",
     "ErgodicMeanMethod",
     "IdealWarmStart",
@@ -33,6 +35,7 @@ def ergodica_schedules() -> dict[str, type[eg.Schedule]]:
         "anneal": Anneal,
         "augmented-moment": AugmentedMomentMethod,
         "auto": Auto,
+        "cold-start": ColdStart,
         "constant": Constant,
         "ergodic-mean": ErgodicMeanMethod,
         "ideal-warm-start": IdealWarmStart,

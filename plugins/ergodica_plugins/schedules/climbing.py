@@ -28,7 +28,9 @@ class Climbing(eg.Schedule):
     def __attrs_post_init__(self) -> None:
         length(self.time, self.steps, {})
 
-    def climb(self, scale: float, start: eg.Start, spent: float = 0, **more: Any) -> eg.Stage:
+    def climb(
+        self, scale: float, start: eg.Start | None, spent: float = 0, **more: Any
+    ) -> eg.Stage:
         """Phase 2, after the part `spent` of any budget has gone."""
         default = {"calls": self.budget * (1 - spent)} if self.budget else {"steps": CLIMB_STEPS}
         beta = ramp(COOL / scale, COLD / scale) if self.beta is None else self.beta
