@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from ergodica.arrays import Array, State, nest, unnest
+from ergodica.arrays import Array
 from ergodica.errors import SettingError
 from ergodica.interfaces.hamiltonian import Hamiltonian
 from ergodica.parameters import checked
@@ -83,13 +83,6 @@ class Sum(Hamiltonian):
     def degree(self) -> int | None:
         degrees = [term.degree for _, term in self.terms]
         return None if None in degrees else max(filter(None, degrees))
-
-    def memory(self) -> State:
-        return nest({str(place): term.memory() for place, (_, term) in enumerate(self.terms)})
-
-    def recall(self, memory: State) -> None:
-        for place, (_, term) in enumerate(self.terms):
-            term.recall(unnest(memory, str(place)))
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name not in _LINEAR_EXTRAS or not all(hasattr(term, name) for _, term in self.terms):

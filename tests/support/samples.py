@@ -6,6 +6,7 @@ import ergodica as eg
 from ergodica import registry
 
 _TENSOR = {"n": 6, "snr": 2, "seed": 0}
+_TABLE = np.random.default_rng(0).exponential(size=(60, 4))
 _PARAMETERS = {
     ("hamiltonian", "tensor-pca"): [_TENSOR, _TENSOR | {"order": 4}, _TENSOR | {"prior": "ising"}],
     ("hamiltonian", "spiked-matrix"): [_TENSOR, _TENSOR | {"ensemble": "wishart"}],
@@ -15,6 +16,9 @@ _PARAMETERS = {
     ("hamiltonian", "single-index"): [{"n": 6, "link": "hermite-3", "seed": 0}],
     ("schedule", "online-sgd"): [{"samples": 300}],
     ("schedule", "smoothed-sgd"): [{"samples": 300}],
+    ("hamiltonian", "cumulant"): [{"data": _TABLE, "route": route} for route in ("packed", "rows")],
+    ("hamiltonian", "matrix-free-tensor-pca"): [_TENSOR],
+    ("hamiltonian", "siteless-tensor-pca"): [_TENSOR | {"n": 10**6}],
     ("integrator", "tempering"): [{"rungs": 3}, {"rungs": 2, "inner": "glauber"}],
     ("schedule", "constant"): [{"beta": 0.3, "warmup": 0.5, "time": 1}],
     ("schedule", "polish"): [{"steps": 20}],

@@ -30,6 +30,8 @@ def summary(result: xr.Dataset, path: str | None) -> str:
         ):
             rows[str(name)] = _values(variable)
     rows |= _directions(result)
+    if "comment" in result.attrs:
+        rows["note"] = result.attrs["comment"]
     if path is not None:
         rows["saved"] = path
     width = max(map(len, rows))

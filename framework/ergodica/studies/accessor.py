@@ -20,7 +20,7 @@ class Analysis:
     def stages(self) -> list[str]:
         """The stages that kept draws, in order."""
         if "stage" not in self._result.coords or self._result["stage"].dims != ("draw",):
-            raise SettingError("This needs the draws of one run. From a sweep, select one point.")
+            raise SettingError("This needs the draws of one run, not a sweep or a decomposition.")
         return list(dict.fromkeys(self._result["stage"].to_numpy().tolist()))
 
     def stage(self, name: str | None = None) -> xr.Dataset:

@@ -5,7 +5,7 @@ from typing import Any
 
 import xarray as xr
 
-from ergodica import recovery, registry, sampling
+from ergodica import decomposition, recovery, registry, sampling
 from ergodica.errors import DataError
 from ergodica.interfaces.backend import Backend
 from ergodica.results import configs
@@ -19,12 +19,15 @@ def repeat(result: xr.Dataset, *, progress: bool | None = None) -> xr.Dataset:
         return sweep(_rebuilt(config["study"], "study"), progress=progress)
     keywords = {key: _rebuilt(value, key) for key, value in config.items()}
     call, problem, schedule = (keywords.pop(key) for key in ("call", "hamiltonian", "schedule"))
-    if polish := keywords.pop("polish"):
-        keywords["polish"] = bool(polish)
-    elif call == "recover":
-        keywords["polish"] = False
-    run = recovery.recover if call == "recover" else sampling.sample
-    return run(problem, schedule, **keywords, progress=progress)
+    polish = keywords.pop("polish") is not None
+    if call == "sample":
+        return sampling.sample(problem, schedule, **keywords, progress=progress)
+    if call == "recover":
+        return recovery.recover(problem, schedule, **keywords, polish=polish, progress=progress)
+    own = {key: keywords[key] for key in keywords.keys() - {"statistics", "draws", "start"}}
+    return decomposition.decompose(
+        problem, method=schedule, **own, polish=polish, progress=progress
+    )
 
 
 def _rebuilt(record: Any, place: str) -> Any:

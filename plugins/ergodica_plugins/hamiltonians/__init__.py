@@ -2,6 +2,8 @@
 
 import ergodica as eg
 from ergodica_plugins.hamiltonians.cumulants import Cumulant
+from ergodica_plugins.hamiltonians.matrix_free.model import MatrixFreeTensorPCA
+from ergodica_plugins.hamiltonians.matrix_free.siteless import SitelessTensorPCA
 from ergodica_plugins.hamiltonians.mixed_spins import MixedSpin
 from ergodica_plugins.hamiltonians.single_index import SingleIndex
 from ergodica_plugins.hamiltonians.spiked_matrices import SpikedMatrix
@@ -12,8 +14,10 @@ from ergodica_plugins.hamiltonians.von_mises_fisher import VonMisesFisher
 
 __all__ = [
     "Cumulant",
+    "MatrixFreeTensorPCA",
     "MixedSpin",
     "SingleIndex",
+    "SitelessTensorPCA",
     "SpikedMatrix",
     "Tensor",
     "TensorModel",
@@ -26,8 +30,10 @@ __all__ = [
 def ergodica_hamiltonians() -> dict[str, type[eg.Hamiltonian]]:
     return {
         "cumulant": Cumulant,
+        "matrix-free-tensor-pca": MatrixFreeTensorPCA,
         "mixed-spin": MixedSpin,
         "single-index": SingleIndex,
+        "siteless-tensor-pca": SitelessTensorPCA,
         "spiked-matrix": SpikedMatrix,
         "tensor": Tensor,
         "tensor-pca": TensorPCA,

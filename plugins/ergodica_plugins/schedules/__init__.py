@@ -10,6 +10,7 @@ from ergodica_plugins.schedules.averaging import (
     TwoPhase,
 )
 from ergodica_plugins.schedules.climbing import Climbing, IdealWarmStart
+from ergodica_plugins.schedules.cold import ColdStart
 from ergodica_plugins.schedules.online import OnlineSGD, SmoothedSGD
 from ergodica_plugins.schedules.rivals import Amp, AveragedGradient, ColdLangevin, PowerIteration
 from ergodica_plugins.schedules.spectral import PartialTrace, SumOfSquares, Unfolding
@@ -23,6 +24,7 @@ __all__ = [
     "AveragedGradient",
     "Climbing",
     "ColdLangevin",
+    "ColdStart",
     "Constant",
     "ErgodicMeanMethod",
     "IdealWarmStart",
@@ -48,6 +50,7 @@ def ergodica_schedules() -> dict[str, type[eg.Schedule]]:
         "auto": Auto,
         "averaged-gradient": AveragedGradient,
         "cold-langevin": ColdLangevin,
+        "cold-start": ColdStart,
         "constant": Constant,
         "ergodic-mean": ErgodicMeanMethod,
         "ideal-warm-start": IdealWarmStart,

@@ -29,7 +29,12 @@ class Climbing(eg.Schedule):
         length(self.time, self.steps, {})
 
     def climb(
-        self, problem: eg.Hamiltonian, scale: float, start: eg.Start, spent: float = 0, **more: Any
+        self,
+        problem: eg.Hamiltonian,
+        scale: float,
+        start: eg.Start | None,
+        spent: float = 0,
+        **more: Any,
     ) -> eg.Stage:
         """Phase 2, after the part `spent` of any budget has gone."""
         default = (
