@@ -37,7 +37,7 @@ class Space(abc.ABC):
         """Independent uniform points, (count, n)."""
         return self.project(backend.normal(stream, range(1), count, self.n)[0, ...])
 
-    def noise(self, step: int, context: Context) -> Array:
+    def noise(self, step: int, context: "Context") -> Array:
         """A step's isotropic Gaussian vector for each chain, in this space's coordinates."""
         return context.normal(step)
 
