@@ -153,6 +153,16 @@ def test_several_spikes_add_a_dimension():
     np.testing.assert_allclose(found.estimate_overlap, [1, 0], atol=1e-3)
 
 
+@pytest.mark.parametrize("snr", [30, 1e3, 1e5])
+def test_a_lone_chain_stays_on_a_strong_spike(snr):
+    problems = [eg.hamiltonian("tensor-pca", n=40, snr=snr, seed=seed) for seed in range(8)]
+    method = eg.schedule("cold-start", hemisphere=True)
+    results = [eg.recover(each, method, chains=1, polish=False, seed=0) for each in problems]
+    for overlaps in (found.overlap.values[0] for found in results):
+        assert overlaps[overlaps.argmax() :].min() > overlaps.max() - 0.3
+    assert sum(found.estimate_overlap > 0.9 for found in results) >= 6
+
+
 def test_a_flat_hamiltonian_gives_brownian_motion():
     assert np.isfinite(sample(problem=Field(np.zeros(3))).state).all()
 

@@ -176,6 +176,8 @@ def test_a_result_repeats_or_names_what_it_lacks(command):
     command("recover y.npy --integrator tempering --rungs 2 --budget 500 -o first.nc")
     assert command("run first.nc -o second.nc")[0] == 0
     xr.testing.assert_equal(eg.load("first.nc"), eg.load("second.nc"))
+    command("recover y.npy --components 2 -o parts.nc")
+    xr.testing.assert_equal(eg.repeat(eg.load("parts.nc")), eg.load("parts.nc"))
     np.save("y.npy", np.ones((3, 3, 3)))
     assert "data.content differs" in command("run first.nc")[2]
     with pytest.raises(eg.DataError, match=r"hamiltonian\.data was an array in memory"):

@@ -110,8 +110,10 @@ class Average(Statistic):
         return context.xp.moveaxis(values, 1, 0)
 
     def summed(self, values: Array, context: Context) -> Array:
-        """The sum of (steps, chains, ...) over each group, in float64."""
-        return context.xp.sum(self.grouped(values, context), axis=1, dtype=context.xp.float64)
+        """The sum of (steps, chains, ...) over each group. A batch is too short to lose digits."""
+        xp = context.xp
+        each = xp.sum(values, axis=0, keepdims=True)
+        return xp.sum(self.grouped(each, context), axis=1, dtype=xp.float64)
 
     def value(self, state: State) -> Array:
         """The average so far: (*dims), or (chains, *dims) without pooling."""

@@ -29,9 +29,6 @@ class Trial:
         """By default a few, and never n of them, which would hide a mix-up of the axes."""
         return self.problem.fixed_points(count or 5 + (self.problem.space.n == 5), host())
 
-    def slopes(self, x: Array) -> Array:
-        return self.problem.space.tangent(x, self.bound.gradient(x))
-
 
 def shapes(trial: Trial) -> None:
     """The energy is (chains,) and the gradient (chains, n), and both are finite."""
@@ -139,7 +136,9 @@ def local_fields(trial: Trial) -> None:
 def known_scale(trial: Trial) -> None:
     """known_scale is the gradient's size at uniform points."""
     applies(claimed := trial.problem.known_scale)
-    measured = np.sqrt(np.mean(trial.slopes(trial.points(16)) ** 2))
+    fresh = trial.problem.bind(host())  # Such a model may build its space as it is asked.
+    x = fresh.fixed_points(16, host())
+    measured = np.sqrt(np.mean(fresh.space.tangent(x, fresh.gradient(x)) ** 2))
     expect(0.5 < claimed / measured < 2, f"It says {claimed:.3g}, but {measured:.3g} was measured.")
 
 
@@ -149,7 +148,7 @@ def averages(trial: Trial) -> None:
     names = [name for name in ("average_gradient", "average_hessian") if hasattr(problem, name)]
     applies(names and isinstance(problem.space, Sphere) and not problem.known_scale)
     x = trial.points(_SAMPLES)
-    slopes, rng = trial.slopes(x), np.random.default_rng(0)
+    slopes, rng = problem.space.tangent(x, trial.bound.gradient(x)), np.random.default_rng(0)
     for name in names:
         claimed = getattr(problem, name)()
         # Along the claim itself, which tests its size, and along a random direction.
