@@ -11,17 +11,22 @@ QUICK = "--quick" in sys.argv
 METHODS = [
     *("auto", "stein", "ergodic-mean", "augmented-moment", "oja", "ideal-warm-start"),
     *("anneal", "cold-langevin", "power-iteration", "amp", "averaged-gradient"),
-    *("partial-trace", "unfolding", "sum-of-squares"),
+    *("partial-trace", "unfolding"),
 ]
-CASES = {  # n, the calls of `auto`'s first phase, the strengths, and what does not apply
-    3: (256, 60 * 256, [0.28, 0.34, 0.4, 0.5], set()),
-    4: (48, 6 * 48**2, [0.18, 0.23, 0.29, 0.37, 0.48], {"ergodic-mean", "sum-of-squares"}),
-}
+CASES = [  # The order, n, the calls of `auto`'s first phase, the strengths and the methods.
+    (3, 256, 60 * 256, [0.28, 0.34, 0.4, 0.5], METHODS),
+    (
+        3,
+        64,
+        60 * 64,
+        [0.3, 0.38, 0.46, 0.56],
+        ["auto", "unfolding", "sum-of-squares"],
+    ),  # Its cost is N⁴.
+    (4, 48, 6 * 48**2, [0.18, 0.23, 0.29, 0.37, 0.48], [m for m in METHODS if m != "ergodic-mean"]),
+]
 
-for order, (n, exploring, strengths, unsuited) in (
-    {3: (6, 0, [1.0], set())}.items() if QUICK else CASES.items()
-):
-    methods, budget = [m for m in METHODS if m not in unsuited], exploring + 64 * 150
+for order, n, exploring, strengths, methods in [(3, 6, 0, [1.0], METHODS)] if QUICK else CASES:
+    budget = exploring + 64 * 150
     study = eg.sweep(
         hamiltonian={"name": "tensor-pca", "order": order, "n": n},
         recover={"draws": 0},

@@ -6,7 +6,7 @@ import pytest
 
 import ergodica as eg
 from ergodica import registry, testing
-from ergodica_plugins.integrators import Euler
+from ergodica_plugins.integrators import Euler, Langevin
 from ergodica_plugins.statistics import ErgodicMean, Position
 from tests.support.models import Diagonal, Field
 from tests.support.samples import built_ins
@@ -90,7 +90,11 @@ BROKEN = {
     r"FAIL  local_field.*\n.*2 times": cube(local_field=lambda s, x, i: 2 * s.gradient(x)[:, i]),
     "β is halved": euler_at(0.5),
     "drift's sign is wrong": euler_at(-1),
-    "The step has a bias": variant(Euler, 0.5, law="exact"),
+    "The step has a bias": variant(Langevin, law="exact"),
+    "gradient is stale": euler_at(
+        1, step=lambda s, a, *more: Euler.step(s, a, *more) | {"gradient": a["gradient"]}
+    ),
+    "result does not give it": variant(ErgodicMean, result=lambda *_: {}),
     "They drift off": moved(lambda state, context: context.evaluate(1.01 * state["position"])),
     "is stale": moved(lambda state, _: {"position": -state["position"]}),
     "Two runs differ": moved(shuffled),

@@ -1,6 +1,8 @@
 import errno
 import json
 import os
+import sys
+import types
 
 import numpy as np
 import pytest
@@ -80,21 +82,39 @@ def test_arrays_are_recorded_by_hash_and_path(tmp_path):
     assert config(Field(np.ones(3))) == config(Field(np.ones(3))) != config(Field(np.arange(3.0)))
 
 
+LIBRARY = """
+LEVEL = 10
+def shared(x): return x + 11
+"""
 SOURCE = """
-STRENGTH = 2.0
-def helper(x): return STRENGTH * x
+import dataclasses, functools, attrs, library
+from library import shared
+STRENGTH = 12
+@dataclasses.dataclass
+class Settings:
+    rate: float
+class Helper:
+    def __init__(self): self.gain = lambda: 13
+def helper(x, offset, *, power=14): return STRENGTH * x + offset + power + Helper().gain()
+SETTINGS, FIXED = Settings(15), functools.partial(helper, offset=16)
+@attrs.frozen(eq=False)
 class Mine(Field):
-    def gradient(self, x): return helper(x) + 1
+    @functools.cached_property
+    def lazy(self): return 17
+    def gradient(self, x): return FIXED(x) + shared(x) + library.LEVEL + SETTINGS.rate + 18
 """
 
 
-@pytest.mark.parametrize(("old", "new"), [("2.0", "3.0"), ("* x", "* x * x"), ("+ 1", "- 1")])
-def test_edited_code_is_never_taken_for_the_old(old, new):
-    def defined(source):
-        exec(source, names := {"Field": Field, "__name__": "notebook"})
-        return config(names["Mine"](np.ones(3)))
+@pytest.mark.parametrize("constant", range(10, 19))
+def test_edited_code_is_never_taken_for_the_old(constant, monkeypatch):
+    def defined(edit):
+        for name, source in ("library", LIBRARY), ("notebook", SOURCE):
+            monkeypatch.setitem(sys.modules, name, module := types.ModuleType(name))
+            module.Field = Field
+            exec(source.replace(str(constant), edit), vars(module))
+        return config(module.Mine(np.ones(3)))
 
-    assert defined(SOURCE) == defined(SOURCE) != defined(SOURCE.replace(old, new))
+    assert defined("1") == defined("1") != defined("2")
 
 
 def test_a_function_is_recorded_with_what_it_closes_over():

@@ -184,3 +184,12 @@ def test_a_result_repeats_or_names_what_it_lacks(command):
         eg.repeat(eg.recover(eg.hamiltonian("tensor", data=np.eye(2) + 1)))
     with pytest.raises(eg.DataError, match=r"models\.Field, which no installed plugin offers"):
         eg.repeat(eg.recover(Field(np.ones(2))))
+
+
+def test_points_keep_their_precision_and_their_meaning():
+    swept = {"dtype": ["float32", "float64"], "pool": [True, False]}
+    problem = {"name": "tensor-pca", "n": 4, "snr": 2}
+    study = eg.sweep(hamiltonian=problem, recover={"chains": 2}, sweep=swept, workers=1)
+    assert study.state.dtype == np.float64
+    with pytest.raises(eg.SettingError, match="Sweep each alone"):
+        study.ergodica.success()

@@ -77,3 +77,17 @@ def test_polish_converges_on_a_badly_conditioned_peak(dtype, tolerance):
     found = eg.recover(Diagonal(weights), seed=0, backend=eg.backend("numpy", dtype=dtype))
     assert abs(found.estimate[1:]).max() < tolerance * math.sqrt(30)
     assert abs(eg.recover(Diagonal(weights), seed=0, polish=False).estimate[1:]).max() > 0.1
+
+
+@pytest.mark.parametrize("method", ["unfolding", "power-iteration", "amp"])
+def test_polish_leaves_a_minimum(method):
+    problem = eg.hamiltonian("tensor", data=np.diag([-5, 1, 0.5, 0.2]))
+    assert float(eg.recover(problem, method, seed=0).eigenvalue) == pytest.approx(1, abs=1e-4)
+
+
+def test_polish_converges_beside_a_stiff_direction_or_says_that_it_did_not(caplog):
+    problem = eg.hamiltonian("tensor", data=np.diag([-1e4, *np.linspace(0, 1, 19)]))
+    assert float(eg.recover(problem, chains=4, seed=0).eigenvalue) == pytest.approx(1, abs=1e-3)
+    assert not caplog.text
+    eg.sample(problem, eg.schedule("polish", steps=9), seed=0)
+    assert "ran out of steps" in caplog.text

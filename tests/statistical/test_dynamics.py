@@ -144,3 +144,15 @@ def test_first_order(name):
         errors.append([flow - math.tanh(1), walk.mean() - math.exp(-0.999 / 2)])
     orders = -np.diff(np.log2(np.abs(errors)), axis=0)
     assert abs(orders - 1).max() < 0.25
+
+
+def test_a_lone_chain_weighs_a_narrow_peak_rightly():
+    """On the sphere in three dimensions, the overlap m is uniform."""
+    axis, m = np.eye(3)[0] / math.sqrt(3), np.linspace(-1, 1, 100_000)
+    peak = eg.from_functions(
+        3, lambda x: 6 * (x @ axis) ** 30, lambda x: 180 * (x @ axis)[:, None] ** 29 * axis
+    )
+    exact = np.average(2 * m**30, weights=np.exp(0.6 * 6 * m**30))
+    run = equilibrium(peak, 0.3, 400, chains=1, draws=2000)
+    assert len(set(run.step_size.values[1000:-50])) == 1
+    assert standard_errors(run.energy.values.reshape(20, -1).mean(axis=1), exact) < 4

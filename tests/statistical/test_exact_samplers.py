@@ -99,3 +99,9 @@ def test_order_in_the_dynamics(name, order):
         )
         errors.append(run.state.values.mean(dtype=float) - exact)
     assert abs(math.log2(errors[0] / errors[1]) - order) < 0.4
+
+
+def test_mala_refuses_energies_that_float32_cannot_weigh():
+    problem = eg.hamiltonian("tensor", data=np.diag(np.linspace(0, 10, 20) + 1e7))
+    with pytest.raises(eg.NumericalError, match="dtype=float64"):
+        chain_means(problem, "mala", np.abs)

@@ -82,3 +82,9 @@ def test_integrators_refuse_the_wrong_space():
         eg.recover(ising(5, snr=1), integrator="langevin")
     with pytest.raises(eg.SettingError, match="on the hypercube"):
         eg.recover(eg.hamiltonian("tensor-pca", n=5, snr=1), integrator="glauber")
+
+
+def test_ties_fall_either_way_at_zero_temperature():
+    ring = eg.from_functions(eg.Hypercube(16), lambda x: (x * np.roll(x, 1, axis=1)).sum(axis=1))
+    run = eg.sample(ring, eg.schedule("constant", beta=np.inf, time=20), chains=200, seed=0)
+    assert standard_errors(run.state.mean("site"), 0) < 4

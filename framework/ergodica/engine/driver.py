@@ -1,5 +1,7 @@
 """From a request to its dataset."""
 
+import logging
+
 import numpy as np
 import xarray as xr
 
@@ -22,6 +24,9 @@ def execute(
         for _ in checkpoint.follow(run, config) if checkpoint else run.batches():
             show(f"{run.stage.name} ({run.clock.stage + 1}/{len(plan.stages)})", run.fraction)
         result = datasets.assemble(_values(run), plan.variables, plan.sizes, run.records.count)
+    if not isinstance(request.draws, int) and (lost := request.draws[run.clock.served :]):
+        message = "The run ended at time %g, so it has no draws from %g on."
+        logging.getLogger("ergodica").warning(message, run.clock.time, lost[0])
     steering = [request.schedule, *plan.integrators, *(watch.statistic for watch in plan.watches)]
     result.attrs = datasets.provenance() | {
         "config": config,

@@ -8,7 +8,7 @@ import xarray as xr
 from ergodica.errors import SettingError, suggest
 from ergodica.studies import thresholds
 
-_BATCHES = 10  # Of a single chain, whose means then stand in for independent chains.
+_STRETCHES = 10
 
 
 @xr.register_dataset_accessor("ergodica")  # type: ignore[no-untyped-call]
@@ -48,19 +48,20 @@ class Analysis:
     def summary(self, stage: str | None = None) -> xr.Dataset:
         """Each trace's `mean`, `sd` and the mean's `standard_error`, along `quantity`.
 
-        The error comes from the scatter between chains, so it allows for correlation in time.
+        The error is the larger of two: from the scatter between chains, and between stretches of
+        time. So it allows for correlation in time, and for chains that move together.
         """
         traces = self.traces(stage).astype(float)
-        means, across = traces.mean("draw"), "chain"
-        if traces.sizes["chain"] == 1:
-            size = max(1, traces.sizes["draw"] // _BATCHES)
-            batches = traces.squeeze("chain", drop=True).coarsen(draw=size, boundary="trim")
-            means, across = batches.mean(), "draw"
-        rows = {
-            "mean": traces.mean(["chain", "draw"]),
-            "sd": traces.std(["chain", "draw"]),
-            "standard_error": means.std(across, ddof=1) / np.sqrt(means.sizes[across]),
-        }
+        size = max(1, traces.sizes["draw"] // _STRETCHES)
+        stretches = traces.mean("chain").coarsen(draw=size, boundary="trim").mean()
+        errors = [
+            means.std(across, ddof=1) / np.sqrt(means.sizes[across])
+            for means, across in ((traces.mean("draw"), "chain"), (stretches, "draw"))
+            if means.sizes[across] > 1
+        ]
+        mean = traces.mean(["chain", "draw"])
+        error = xr.concat([np.nan * mean, *errors], "estimate").max("estimate")
+        rows = {"mean": mean, "sd": traces.std(["chain", "draw"]), "standard_error": error}
         return xr.concat(list(rows.values()), "quantity").assign_coords(quantity=list(rows))
 
     def success(self, level: float = 0.7) -> xr.Dataset:

@@ -41,6 +41,9 @@ class Gatherer:
             else:
                 if name not in self._arrays:
                     self._arrays[name] = self._blank(name, values)
+                elif values.dtype.kind == "f":  # A later point may be more precise.
+                    wider = np.result_type(self._arrays[name], values)
+                    self._arrays[name] = self._arrays[name].astype(wider, copy=False)
                 self._arrays[name][index] = values
 
     def to_dataset(self, attributes: dict[str, Any]) -> xr.Dataset:

@@ -39,7 +39,14 @@ def _run(result: xr.Dataset, _: float) -> Any:
         shown = np.linspace(0, lines.shape[1] - 1, min(lines.shape[1], _MOST_CHAINS)).astype(int)
         for spike in range(lines.shape[2]):
             panel.plot(part["time"], lines[:, shown, spike], color=f"C{spike}", alpha=0.25, lw=0.5)
-        panel.plot(part["time"], lines[:, best], color="black", lw=1.1, label="ends highest")
+        panel.plot(
+            part["time"],
+            lines[:, best],
+            "." if len(lines) == 1 else "-",
+            color="black",
+            lw=1.1,
+            label="ends highest",
+        )
         low, high = (f"{beta:.2g}".replace("inf", "∞") for beta in part["beta"].to_numpy()[[0, -1]])
         axes[0, column].set_title(
             f"{stage}, β = {low}" + f" to {high}" * (low != high), parse_math=False

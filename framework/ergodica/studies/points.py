@@ -100,19 +100,19 @@ def _problem_of(point: Point) -> Any:
     if (problem := _LATEST.get(point.problem_record)) is None:
         _LATEST.clear()
         problem = grids.component("hamiltonian", point.problem)
-        here = configs.describe(problem, registry.resolve(Backend, "numpy"))
-        there = json.loads(point.problem_record)
-        if changes := configs.differences(
-            {key: there.get(key) for key in _SHARED}, {key: here.get(key) for key in _SHARED}
+        record = configs.describe_problem(problem, registry.resolve(Backend, "numpy"))
+        here, there = (
+            np.array(each.get("energies", []), float)
+            for each in (record, json.loads(point.problem_record))
+        )
+        if not np.allclose(
+            here, there, rtol=0, atol=1e-3 * np.abs(there).max(initial=0), equal_nan=True
         ):
             raise PluginError(
-                f"A worker has other code or data ({changes[0]}). Restart or update it."
+                "A worker's H differs from this process's. Restart whichever is stale."
             )
         _LATEST[point.problem_record] = problem
     return problem
-
-
-_SHARED = "parameters", "fingerprint"
 
 
 def _extras(problem: Any, result: xr.Dataset) -> dict[str, Any]:

@@ -15,6 +15,10 @@ def successes(study: xr.Dataset, level: float) -> xr.DataArray:
     name = next((name for name in ("estimate_overlap", "state_overlap") if name in study), None)
     if name is None or "instance" not in study.dims:
         raise SettingError("Success needs the result of a sweep over a model with a planted point.")
+    if name == "state_overlap" and {"pool", "schedule_pool"} & set(study.dims):
+        raise SettingError(
+            "Pooled and unpooled estimates cannot be counted alike. Sweep each alone."
+        )
     passed = (study[name] > level).where(study[name].notnull())
     return passed.mean("chain") if "chain" in passed.dims else passed
 

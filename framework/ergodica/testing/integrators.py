@@ -3,18 +3,21 @@
 import math
 from typing import Any
 
+import attrs
 import numpy as np
 
 from ergodica import builders
-from ergodica.arrays import Array, State, array_namespace
+from ergodica.arrays import Array, State
 from ergodica.compositions import from_functions
 from ergodica.errors import SettingError
 from ergodica.interfaces.hamiltonian import Hamiltonian
+from ergodica.parameters import fields_of
 from ergodica.spaces import Sphere
 from ergodica.testing import trials
 from ergodica.testing.findings import applies, close, expect
 from ergodica.testing.trials import BETA, CHAINS, expect_flat, expect_untouched, host
 
+_SITES = 4
 _BIAS = {"exact": 0.0, "approximate": 0.04}  # What each claim allows, as a part of the mean.
 
 
@@ -78,35 +81,44 @@ def reports_the_truth(trial: Trial) -> None:
 
 
 def has_its_law(trial: Trial) -> None:
-    """In a uniform field, the chains have the law that it claims."""
-    applies(trial.component.law)
-    space = type(trial.problem.space)(4)
-    field = from_functions(
-        space, lambda x: x @ np.ones(4), lambda x: array_namespace(x).ones_like(x)
+    """On a small model whose law is known, the chains have the law that it claims."""
+    applies(law := trial.component.law)
+    space, integrator = type(trial.problem.space)(_SITES), trial.component
+    if law == "exact" and "step" in fields_of(type(integrator)):
+        integrator = attrs.evolve(integrator, step=0.7)  # Long enough to show any bias.
+    problem = from_functions(
+        space, lambda x: _height(x.mean(axis=1)), lambda x: 0 * x + 1 + x.mean(axis=1)[:, None]
     )
-    schedule = builders.schedule("constant", beta=BETA, warmup=8, time=8)
-    run = trial.run(problem=field, schedule=schedule, statistics=["energy"], chains=2000, draws=8)
+    schedule = builders.schedule("constant", beta=BETA, warmup=10, time=10)
+    keywords = {"integrator": integrator, "statistics": ["energy"], "chains": 2000, "draws": 8}
+    run = trial.run(problem=problem, schedule=schedule, **keywords)
     means = run["energy"].where(run["stage"] == "sample").mean("draw").to_numpy()
     error = 4.5 * means.std() / math.sqrt(means.size)
 
     def fits(factor: float) -> bool:
-        exact = _mean_site(space, factor * space.beta_factor * BETA)
-        return abs(means.mean() - exact) < error + _BIAS[trial.component.law] * abs(exact)
+        exact = _mean_energy(space, factor * space.beta_factor * BETA)
+        return abs(means.mean() - exact) < error + _BIAS[law] * abs(exact)
 
     causes = {-1: "The drift's sign is wrong.", 0.5: "β is halved.", 2: "β is doubled."}
     cause = next((text for factor, text in causes.items() if fits(factor)), "The step has a bias.")
-    expect(
-        fits(1),
-        f"The mean of H/N is {means.mean():.4f}, not that of exp({space.beta_factor:g}βH). {cause}",
-    )
+    found = f"The mean of H/N is {means.mean():.4f}"
+    expect(fits(1), f"{found}, which is not that of exp({space.beta_factor:g}βH). {cause}")
 
 
-def _mean_site(space: Any, strength: float) -> Array:
-    """The mean of a site under the law exp(strength · Σ x)."""
-    if not isinstance(space, Sphere):
-        return math.tanh(strength)
-    m = np.linspace(-1, 1, 20_001)
-    return np.average(m, weights=(1 - m**2) ** ((space.n - 3) / 2) * np.exp(strength * space.n * m))
+def _height(m: Array) -> Array:
+    """H, as a function of the mean of the sites."""
+    return _SITES * (m + m * m / 2)
+
+
+def _mean_energy(space: Any, strength: float) -> float:
+    """The mean of H/N under the law exp(strength · H)."""
+    if isinstance(space, Sphere):
+        m = np.linspace(-1, 1, 20_001)
+        prior = (1 - m**2) ** ((_SITES - 3) / 2)
+    else:
+        m = np.linspace(-1, 1, _SITES + 1)
+        prior = np.array([math.comb(_SITES, ups) for ups in range(_SITES + 1)])
+    return float(np.average(_height(m), weights=prior * np.exp(strength * _height(m)))) / _SITES
 
 
 CHECKS = [

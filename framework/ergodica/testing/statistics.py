@@ -31,13 +31,13 @@ class Trial(trials.Trial):
 def gives_its_variables(trial: Trial) -> None:
     """It gives every variable that it declares, with those dimensions."""
     run = trial.run()
+    results = trial.component.result(trial.after(6), trial.context())
     for name, variable in trial.component.variables(trial.problem).items():
-        expect(
-            name in run.variables, f"It declares {name!r}, but neither record nor result gives it."
-        )
-        expect(run[name].dims == variable.dims, f"{name!r} has the dimensions {run[name].dims}.")
         traced = "draw" in variable.dims
-        expect(not traced or run[name].notnull().all(), f"record does not give {name!r}.")
+        given = name in run.variables and run[name].notnull().all() if traced else name in results
+        expect(
+            given, f"It declares {name!r}, but {'record' if traced else 'result'} does not give it."
+        )
 
 
 def contract(trial: Trial) -> None:

@@ -8,10 +8,12 @@ import attrs
 import ergodica as eg
 from ergodica_plugins.integrators.step_control import ControlledStep
 
+_NUDGE = 0.01  # Radians, off any minimum or saddle on which a chain would rest.
+
 
 @attrs.frozen
 class Ascent(ControlledStep):
-    """Gradient ascent with momentum, which a chain drops whenever it points downhill.
+    """Nesterov's accelerated ascent. A chain drops its momentum whenever that points downhill.
 
     One gradient a step, and β is ignored. It reaches a flat maximum far sooner than the gradient
     flow, which is `langevin` at β = ∞.
@@ -19,20 +21,19 @@ class Ascent(ControlledStep):
 
     law = None
 
-    momentum: float = eg.parameter(
-        "The part of a move that is repeated.", 0.9, at_least=0, at_most=1
-    )
-
     def init(self, position: eg.Array, beta: eg.Beta, context: eg.Context) -> eg.State:
-        return super().init(position, math.inf, context) | {"move": context.xp.zeros_like(position)}
+        x = context.backend.glide(position, [_NUDGE], [context.space.noise(0, context)])
+        at_rest = {"velocity": context.xp.zeros_like(x), "age": context.xp.zeros_like(x[:, :1])}
+        return super().init(x, math.inf, context) | at_rest
 
     def step(self, state: eg.State, beta: eg.Beta, index: int, context: eg.Context) -> eg.State:
-        xp, x, gradient = context.xp, state["position"], state["gradient"]
-        move = context.space.tangent(x, state["move"])
-        uphill = xp.astype(xp.vecdot(move, context.space.tangent(x, gradient)) > 0, x.dtype)
-        factors = [state["step_size"], self.momentum * uphill[:, None]]
-        ahead = context.backend.glide(x, factors, [gradient, move])
-        return state | context.evaluate(ahead) | {"move": ahead - x}
+        xp, x = context.xp, state["position"]
+        push = state["step_size"] * context.space.tangent(x, state["gradient"])
+        age = xp.where(xp.vecdot(state["velocity"], push)[:, None] > 0, state["age"] + 1, 0.0)
+        momentum = age / (age + 3)
+        velocity = momentum * context.space.tangent(x, state["velocity"]) + push
+        ahead = context.backend.glide(x, [1.0, momentum], [push, velocity])
+        return state | context.evaluate(ahead) | {"velocity": velocity, "age": age}
 
     def revise(
         self, states: Sequence[eg.State], beta: eg.Beta, context: eg.Context

@@ -8,6 +8,8 @@ import numpy as np
 
 import ergodica as eg
 
+_FROZEN = 1e30  # It stands for β = ∞, so that a site with no field still falls either way.
+
 
 @attrs.frozen
 class Glauber(eg.Integrator):
@@ -41,7 +43,7 @@ class Glauber(eg.Integrator):
             context.stream.child("spins"), range(index, index + 1), context.chains, updates + 1
         )[0, ...].T
         # A site turns up with probability (1 + tanh(β·field))/2: when its field passes this.
-        bars = xp.atanh(2 * uniform - 1) * (1 / beta if beta else math.inf)
+        bars = xp.atanh(2 * uniform - 1) * (1 / min(beta, _FROZEN) if beta else math.inf)
 
         x = xp.asarray(state["position"], copy=True)
         one = xp.ones_like(x[:, 0])

@@ -75,9 +75,15 @@ class Mala(eg.Integrator):
     def revise(
         self, states: Sequence[eg.State], beta: eg.Beta, context: eg.Context
     ) -> tuple[eg.State, bool]:
+        xp, energy = context.xp, states[-1]["energy"]
+        if (size := 2 * beta * float(xp.max(xp.abs(energy)))) * xp.finfo(energy.dtype).eps > 0.1:
+            raise eg.NumericalError(
+                f"2βH is {size:.3g}, too large for mala to weigh its changes in {energy.dtype}. "
+                "Use the backend option dtype=float64, or take a constant off H."
+            )
         if self.step_size or (context.accurate and not context.warmup):
             return states[-1], True
-        rate = float(context.xp.mean(context.xp.stack([state["accepted"] for state in states[1:]])))
+        rate = float(xp.mean(xp.stack([state["accepted"] for state in states[1:]])))
         step = states[-1]["step_size"] * math.exp(1.5 * (rate - _BEST_ACCEPTANCE))
         return states[-1] | {"step_size": min(step, _LONGEST), "tuned_at": beta}, True
 

@@ -6,7 +6,7 @@ backends and precisions agree on it.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar, Literal
 
 import attrs
@@ -21,7 +21,6 @@ _DEEPEST_CUT = 2  # The most by which L grows when a batch is taken again.
 _NUDGE = 0.01  # The length of a finite difference, in radians.
 _FIRST_PROBES = 4
 _FEW = 8  # Among more chains than this, some are near any such peak when a batch ends.
-_POINT = "position", "gradient"
 
 
 @attrs.frozen
@@ -57,8 +56,7 @@ class ControlledStep(eg.Integrator):
             measures.append(stiffest)
         if context.chains <= _FEW:
             # A lone chain may have met a peak within the batch, and been thrown far from it.
-            path = {key: context.xp.concat([each[key] for each in states[1:]]) for key in _POINT}
-            measures.append(_steepness(_slope(path, context)))
+            measures += [_steepness(_slope(path, context)) for path in _joined(states[1:], context)]
         curvature = _largest(measures, context)
         strain = state["step_size"] * _rate(curvature, beta)
         if self.step_size is None and strain > 2 * _aim(context):
@@ -70,9 +68,10 @@ class ControlledStep(eg.Integrator):
                 f"step={self.step_size:g} is unstable at β = {beta:g}, where the curvature is "
                 f"{curvature:.3g}. Keep it below {1 / _rate(curvature, beta):.2g}, or leave it out."
             )
-        return state | self._control(
-            max(curvature, _MEMORY * state["curvature"]), beta, context
-        ), True
+        # Forgetting would tie the step to where a lone chain is, and so bias its law.
+        memory = 1 if context.accurate and context.chains <= _FEW and beta < math.inf else _MEMORY
+        curvature = max(curvature, memory * state["curvature"])
+        return state | self._control(curvature, beta, context), True
 
     def probes(self, context: eg.Context) -> bool:
         """Whether to spend a gradient in each batch on finding the stiffest direction."""
@@ -103,6 +102,16 @@ def _rate(curvature: float, beta: float) -> float:
 
 def _slope(state: eg.State, context: eg.Context) -> eg.Array:
     return context.space.tangent(state["position"], state["gradient"])
+
+
+def _joined(states: Sequence[eg.State], context: eg.Context) -> Iterator[eg.State]:
+    """The points of many steps as the rows of a few states, each small enough for the cache."""
+    count = max(1, (1 << 15) // (context.chains * context.space.n))
+    for low in range(0, len(states), count):
+        part = states[low : low + count]
+        yield {
+            key: context.xp.concat([each[key] for each in part]) for key in ("position", "gradient")
+        }
 
 
 def _steepness(vectors: eg.Array) -> eg.Array:

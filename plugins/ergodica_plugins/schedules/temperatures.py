@@ -84,7 +84,7 @@ class Anneal(Timed):
 class Polish(eg.Schedule):
     """Ascent until it converges. `recover` ends with it."""
 
-    steps: int = eg.parameter("The most steps to take.", 3000, at_least=1)
+    steps: int = eg.parameter("The most steps to take.", 10_000, at_least=1)
     pool: bool = eg.parameter("Wait only for the chains that could still end highest.", True)
 
     def stages(self, problem: eg.Hamiltonian, scale: float) -> list[eg.Stage]:

@@ -1,5 +1,6 @@
 """When an ascent may stop."""
 
+import logging
 import math
 
 import attrs
@@ -32,8 +33,11 @@ class Convergence(eg.Statistic):
         rounding = context.backend.rounding * eg.row_norms(last.gradient)
         tolerance = self.tolerance or {"float32": 1e-4, "float64": 1e-8}[context.backend.dtype]
         climbing = (slope > tolerance * typical) & (slope > rounding)
-        if self.pool and state:
-            gain = xp.abs(last.energy - state["energy"])
+        gain = xp.abs(last.energy - state.get("energy", -math.inf))
+        # A stiff direction inflates the scale, beside which a slope that still pays can look flat.
+        floor = tolerance * context.scale * context.space.n
+        climbing |= gain > context.backend.rounding * (xp.abs(last.energy) + floor)
+        if self.pool:
             climbing &= last.energy + _REACH * gain >= xp.max(last.energy)
         return {
             "residual": slope / typical,
@@ -45,6 +49,10 @@ class Convergence(eg.Statistic):
         return bool(state.get("done"))
 
     def result(self, state: eg.State, context: eg.Context) -> dict[str, eg.Array]:
+        if state and not state["done"]:
+            logging.getLogger("ergodica").warning(
+                "The ascent ran out of steps before it converged."
+            )
         return {"residual": state["residual"]} if state else {}
 
 
