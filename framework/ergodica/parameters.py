@@ -1,14 +1,13 @@
 """Parameters of components: a field's annotation says what it accepts, from Python or as text."""
 
 import contextlib
-import functools
 import json
 import math
 import numbers
 import operator
 import types
 import typing
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import attrs
@@ -16,6 +15,7 @@ import attrs
 from ergodica.errors import SettingError
 
 _NOUNS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+_ANNOTATIONS: dict[type, dict[str, Any]] = {}
 _LIMITS = {"at least": operator.ge, "above": operator.gt, "at most": operator.le}
 
 
@@ -92,7 +92,10 @@ def attributes(value: Any) -> dict[str, Any]:
     )
 
 
-annotations: Callable[[Any], dict[str, Any]] = functools.cache(typing.get_type_hints)
+def annotations(cls: Any) -> dict[str, Any]:
+    if cls not in _ANNOTATIONS:
+        _ANNOTATIONS[cls] = typing.get_type_hints(cls)
+    return _ANNOTATIONS[cls]
 
 
 def _coerce(value: Any, annotation: Any) -> Any:

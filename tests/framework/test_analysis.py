@@ -83,6 +83,17 @@ def test_thresholds_and_their_exponent(exponent):
     assert exponent - 0.05 < fit.low < exponent < fit.high < exponent + 0.05
 
 
+def test_a_phase_diagram_needs_no_known_thresholds():
+    assert (
+        len(study(0.25, 5).drop_vars("information_threshold").ergodica.plot("phase").axes[0].lines)
+        == 1
+    )
+
+
+def test_one_chain_can_be_summarised(run):
+    assert run.isel(chain=0).ergodica.summary().overlap.notnull().all()
+
+
 def test_a_threshold_outside_the_grid_is_missing():
     sweep = study(0.4, strengths=[0.7, 0.8])
     assert sweep.ergodica.threshold().isnull().values.tolist() == [True, False, True]

@@ -170,7 +170,7 @@ def test_signals_at_random_moments(tmp_path):
 
     for sent, status in (
         (signal.SIGKILL, -9),
-        (signal.SIGTERM, -15),
+        (signal.SIGTERM, 143),
         (signal.SIGKILL, -9),
         (signal.SIGINT, 130),
     ):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import attrs
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 import xarray as xr
@@ -180,7 +181,7 @@ def test_a_result_repeats_or_names_what_it_lacks(command):
     xr.testing.assert_equal(eg.repeat(eg.load("parts.nc")), eg.load("parts.nc"))
     np.save("y.npy", np.ones((3, 3, 3)))
     assert "data.content differs" in command("run first.nc")[2]
-    with pytest.raises(eg.DataError, match=r"hamiltonian\.data was an array in memory"):
+    with pytest.raises(eg.DataError, match=r"hamiltonian\.data was an array"):
         eg.repeat(eg.recover(eg.hamiltonian("tensor", data=np.eye(2) + 1)))
     with pytest.raises(eg.DataError, match=r"models\.Field, which no installed plugin offers"):
         eg.repeat(eg.recover(Field(np.ones(2))))
@@ -193,3 +194,39 @@ def test_points_keep_their_precision_and_their_meaning():
     assert study.state.dtype == np.float64
     with pytest.raises(eg.SettingError, match="Sweep each alone"):
         study.ergodica.success()
+
+
+def test_labels_that_differ_stay_with_their_points(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).exponential(size=(200, 3)), columns=[*"abc"])
+    table.to_csv(tmp_path / "x.csv", index=False)
+    table[[*"cab"]].to_csv(tmp_path / "y.csv", index=False)
+    (tmp_path / "s.toml").write_text('hamiltonian = "cumulant"\n[sweep]\ndata = ["x.csv", "y.csv"]')
+    study = eg.sweep(tmp_path / "s.toml", workers=1).squeeze()
+    assert ["".join(labels) for labels in study.column_label.values] == ["abc", "cab"]
+    np.testing.assert_allclose(abs(study.loadings[0, [2, 0, 1]]), abs(study.loadings[1]), atol=1e-2)
+
+
+def test_an_instance_is_swept_as_it_is_and_sample_holds_its_temperature(caplog):
+    @attrs.frozen(eq=False)
+    class Seeded(Field):
+        seed: int = eg.parameter("Shifts H.", 0)
+
+        def energy(self, x):
+            return super().energy(x) + 3 * self.seed
+
+    keywords = {"sample": {}, "schedule": {"time": 3}, "sweep": {"schedule.beta": [0, 9]}}
+    study = eg.sweep(hamiltonian=Seeded(np.ones(3), seed=5), workers=1, **keywords)
+    np.testing.assert_allclose(study.energy_mean.squeeze(), [5, 6], atol=0.2)
+    assert study.left_out == "energy"
+    assert "vary in shape" in caplog.text
+
+
+def test_the_parameters_of_a_models_own_method_can_be_swept(command):
+    model = {"name": "siteless-tensor-pca", "n": 10**4, "snr": 9}
+    study = eg.sweep(
+        hamiltonian=model, recover={"polish": False}, sweep={"steps": [3, 9]}, workers=1
+    )
+    assert study.gradient_calls[0] < study.gradient_calls[1]
+    eg.save(study, "study.nc")
+    assert command("plot study.nc")[0] == 0
+    assert "workers must be" in command("run study.nc --workers many")[2]

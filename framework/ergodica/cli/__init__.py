@@ -3,6 +3,7 @@
 import argparse
 import importlib.metadata
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -23,6 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Bad input exits with 2, and Ctrl-C with 130."""
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     command = _parser().parse_args(arguments[:1] or ["--help"]).command
+    # An exit, unlike the default death, lets a study stop its workers and a draft file be removed.
+    former = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
         status = _COMMANDS[command](arguments[1:])
         sys.stdout.flush()
@@ -35,6 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # The reader has left. This stops Python from flushing again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    finally:
+        signal.signal(signal.SIGTERM, former)
     return status
 
 

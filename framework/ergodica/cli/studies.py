@@ -28,15 +28,8 @@ def run(words: Sequence[str]) -> int:
     is_study = path.suffix.lower() == ".toml"
     if output := settings.output or (is_study and str(path.with_suffix(".nc"))):
         check_output(output, [settings.file])
-    if is_study:
-        options = {
-            "store": settings.store,
-            "client": settings.scheduler,
-            "workers": settings.workers,
-        }
-        result = sweep(path, progress=settings.progress, **options)
-    else:
-        result = repeat(files.load(path), progress=settings.progress)
+    where = {"store": settings.store, "client": settings.scheduler, "workers": settings.workers}
+    result = (sweep if is_study else repeat)(path, progress=settings.progress, **where)
     if output:
         files.save(result, output)
     if "instance" not in result.dims:
@@ -45,7 +38,10 @@ def run(words: Sequence[str]) -> int:
     failed, made = int((result["error"] != "").sum()), result.attrs["runs_made"]
     shape = " × ".join(f"{size} {dim}" for dim, size in result["error"].sizes.items())
     print(f"{result['error'].size} points ({shape}): {made} run now, {failed} failed.")
-    print(*[f"Saved {output}."] * bool(output))
+    if result.attrs["left_out"] and result.attrs["store"]:
+        print(f"Only in the store, since their shapes vary: {result.attrs['left_out']}.")
+    if output:
+        print(f"Saved {output}.")
     return int(failed > 0)
 
 

@@ -14,7 +14,8 @@ _STRETCHES = 10
 @xr.register_dataset_accessor("ergodica")  # type: ignore[no-untyped-call]
 class Analysis:
     def __init__(self, result: xr.Dataset) -> None:
-        self._result = result
+        lone = "chain" in result.coords and "chain" not in result.dims  # As from isel(chain=0).
+        self._result = result.expand_dims("chain") if lone else result
 
     @property
     def stages(self) -> list[str]:

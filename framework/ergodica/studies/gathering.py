@@ -21,62 +21,76 @@ class Gatherer:
         self._ragged: set[str] = set()  # Dimensions and variables.
         self._arrays: dict[str, Array] = {}
         self._layouts: dict[str, dict[str, Any]] = {}
+        self._indexes: dict[str, Array | None] = {}  # A dimension's labels, while all agree.
         self.errors = np.full(grid.shape, "", object)
         self.files = np.full(grid.shape, "", object)
 
+    @property
+    def left_out(self) -> list[str]:
+        """The variables whose shape varies."""
+        data = (name for name, layout in self._layouts.items() if not layout["coordinate"])
+        return sorted(name for name in data if name not in self._arrays)
+
     def add(self, index: tuple[int, ...], bundle: Bundle) -> None:
         for name, layout in bundle.layouts.items():
+            values = bundle.arrays[name]
             if self._layouts.setdefault(name, layout)["dims"] != layout["dims"]:
                 self._ragged.add(name)
-            for dim, size in zip(layout["dims"], bundle.arrays[name].shape, strict=True):
+            for dim, size in zip(layout["dims"], values.shape, strict=True):
                 if self._sizes.setdefault(dim, size) != size:
                     self._ragged.add(dim)
+            labels = self._indexes.setdefault(name, values if layout["dims"] == [name] else None)
+            if labels is not None and not np.array_equal(labels, values):
+                self._indexes[name] = None
         for name, layout in self._layouts.items():
             if self._ragged.intersection([name, *layout["dims"]]):
                 self._arrays.pop(name, None)
-            elif (values := bundle.arrays.get(name)) is None:
-                continue
-            elif layout["dims"] == [name]:  # An index, which all points share.
-                self._arrays.setdefault(name, values)
-            else:
-                if name not in self._arrays:
-                    self._arrays[name] = self._blank(name, values)
-                elif values.dtype.kind == "f":  # A later point may be more precise.
-                    wider = np.result_type(self._arrays[name], values)
-                    self._arrays[name] = self._arrays[name].astype(wider, copy=False)
-                self._arrays[name][index] = values
+            elif name in bundle.arrays:
+                self._room_for(name, bundle.arrays[name])[index] = bundle.arrays[name]
 
     def to_dataset(self, attributes: dict[str, Any]) -> xr.Dataset:
         axes = {axis.dim: list(map(_label, axis.values)) for axis in self._grid.axes}
         axes["instance"] = list(range(self._grid.instances))
-        arrays = self._arrays | {"error": self.errors, "run": self.files}
-        layouts = self._layouts | {
-            "error": {"dims": [], "attrs": {"long_name": "why the point failed, if it did"}},
-            "run": {"dims": [], "attrs": {"long_name": "the whole run's file in the store"}},
+        coordinates = {
+            dim: xr.Variable(dim, labels, {"long_name": dim}) for dim, labels in axes.items()
         }
-        placed = {}
-        for name, values in arrays.items():
-            dims = layouts[name]["dims"]
-            placed[name] = (
-                {"coordinate": False}
-                | layouts[name]
-                | {"dims": dims if dims == [name] else [*axes, *dims]}
-            )
-            arrays[name] = values.astype(str) if values.dtype.hasobject else values
-        result = Bundle(arrays, placed, attributes).to_dataset()
-        return result.assign_coords(
-            {dim: (dim, labels, {"long_name": dim}) for dim, labels in axes.items()}
-        )
+        data = {
+            "error": xr.Variable(
+                axes, self.errors.astype(str), {"long_name": "why the point failed"}
+            ),
+            "run": xr.Variable(
+                axes, self.files.astype(str), {"long_name": "its file in the store"}
+            ),
+        }
+        for name, values in self._arrays.items():
+            layout = self._layouts[name]
+            if (labels := self._indexes[name]) is not None:
+                coordinates[name] = xr.Variable(name, labels, layout["attrs"])
+                continue
+            plain = values.astype(str) if values.dtype.hasobject else values
+            variable = xr.Variable([*axes, *layout["dims"]], plain, layout["attrs"])
+            key = f"{name}_label" if layout["dims"] == [name] else name
+            (coordinates if layout["coordinate"] else data)[key] = variable
+        return xr.Dataset(data, coordinates, attributes | {"left_out": " ".join(self.left_out)})
 
-    def _blank(self, name: str, values: Array) -> Array:
-        shape, text = (*self._grid.shape, *values.shape), values.dtype.kind in "US"
+    def _room_for(self, name: str, values: Array) -> Array:
+        """A variable's array over all points, in a type that holds these values too."""
+        text = values.dtype.kind in "US"
         dtype = np.dtype(object) if text else np.result_type(values.dtype, np.float32)
-        what, remedy = f"The variable {name!r} over all points", "Lower draws, or split the study."
-        memory.require_memory(
-            math.prod(shape) * dtype.itemsize, memory.free_on_host(), what, remedy
-        )
-        return np.full(shape, "" if text else np.nan, dtype)
+        if name not in self._arrays:
+            shape, what = (
+                (*self._grid.shape, *values.shape),
+                f"The variable {name!r} over all points",
+            )
+            size, remedy = math.prod(shape) * dtype.itemsize, "Lower draws, or split the study."
+            memory.require_memory(size, memory.free_on_host(), what, remedy)
+            self._arrays[name] = np.full(shape, "" if text else np.nan, dtype)
+        whole = self._arrays[name]
+        self._arrays[name] = whole.astype(np.result_type(whole.dtype, dtype), copy=False)
+        return self._arrays[name]
 
 
 def _label(value: Any) -> Any:
-    return value if isinstance(value, int | float | str) else getattr(value, "__name__", str(value))
+    if isinstance(value, int | float | str):
+        return value
+    return value.__name__ if isinstance(value, type) else str(value)

@@ -86,7 +86,7 @@ class Grid:
         if self.instances > 1 and (not seeded or "seed" in problem):
             why = "the study fixes it" if seeded else "this one has no such field"
             raise SettingError(f"Instances differ by the Hamiltonian's seed, but {why}.")
-        if seeded:
+        if seeded and (self.instances > 1 or not isinstance(problem["name"], Hamiltonian)):
             problem.setdefault("seed", seed)
 
 
@@ -108,9 +108,9 @@ def component(kind: str, table: Mapping[str, Any]) -> Any:
     return registry.construct(cls, getattr(name, "__name__", name), parameters)
 
 
-def defaults(problem: Hamiltonian) -> dict[str, str]:
+def defaults(call: str, problem: Hamiltonian) -> dict[str, str]:
     return {
-        "schedule": problem.default_method,
+        "schedule": problem.default_method if call == "recover" else "constant",
         "integrator": problem.default_integrator,
         "backend": "numpy",
     }
@@ -130,11 +130,19 @@ def _axes(call: str, tables: Tables, swept: dict[str, Any]) -> list[Axis]:
             names[table] = values
     if not names["hamiltonian"]:
         raise SettingError('A study needs a [hamiltonian] with a name, such as "tensor-pca".')
-    # Which defaults apply is not known until a Hamiltonian is built, so take the usual ones.
-    usual = {"schedule": ["auto"], "integrator": ["langevin"], "backend": ["numpy"]}
+    # The first point's Hamiltonian decides the defaults, whose parameters may be swept too.
+    first = tables["hamiltonian"] | {"name": names["hamiltonian"][0]}
+    own = fields_of(class_of("hamiltonian", first["name"]))
+    first |= {
+        name: v[0] for key, v in swept.items() if (name := key.removeprefix("hamiltonian.")) in own
+    }
+    try:
+        usual = defaults(call, component("hamiltonian", first))
+    except SettingError:  # Perhaps a key is misspelt, which is the better thing to report.
+        usual = {"schedule": "auto", "integrator": "langevin", "backend": "numpy"}
     keys = {call: {*_CALLS[call]}} | {
         kind: {
-            key for name in names[kind] or usual[kind] for key in fields_of(class_of(kind, name))
+            key for name in names[kind] or [usual[kind]] for key in fields_of(class_of(kind, name))
         }
         for kind in COMPONENTS
     }

@@ -79,7 +79,11 @@ def _correlation(result: xr.Dataset, _: float) -> Any:
 
 
 def _success(result: xr.Dataset, level: float) -> Any:
-    success = result.ergodica.success(level).sortby(dim := thresholds.strength_dim(result))
+    success = result.ergodica.success(level)
+    numeric = [str(each) for each in success.dims if success[each].dtype.kind in "iuf"]
+    if not (dim := max(reversed(numeric), key=lambda each: each.endswith("snr"), default="")):
+        raise SettingError("Success curves need a sweep over some number.")
+    success = success.sortby(dim)
     curves = next(
         (each for each in ("n", *success.dims) if each in success.dims and each != dim), None
     )
@@ -105,7 +109,7 @@ def _phase(result: xr.Dataset, level: float) -> Any:
         raise SettingError("A phase diagram needs a sweep over n.")
     dim, unit = thresholds.strength_dim(result), thresholds.snr_unit(result)
     known = [str(name) for name in result.data_vars if str(name).endswith("_threshold")]
-    data = (result[known].max([dim, "instance"]) / unit).assign(
+    data = xr.Dataset({name: result[name].max([dim, "instance"]) / unit for name in known}).assign(
         rate=result.ergodica.success(level)["rate"]
     )
     data = data.assign(measured=thresholds.crossing(data["rate"])).sortby(["n", dim])
@@ -160,4 +164,5 @@ def _shades(count: int) -> Any:
 
 
 def _strength_label(dim: str) -> str:
-    return r"$\lambda\,/\,N^{(k-2)/4}$" if dim.endswith("relative_snr") else r"$\lambda$"
+    labels = {"snr": r"$\lambda$", "relative_snr": r"$\lambda\,/\,N^{(k-2)/4}$"}
+    return labels.get(dim.removeprefix("hamiltonian_"), dim)

@@ -53,6 +53,7 @@ class Planner:
         if isinstance(statistics := run.get("statistics"), list | tuple):
             run["statistics"] = [registry.resolve(Statistic, each) for each in statistics]
         checked("chains", run.get("chains"), int | None, at_least=1)
+        checked("polish", run.get("polish"), bool | None)
         vetted_draws(run.get("draws", 0))
         own = {key: run[key] for key in tables["run"]}
         text = json.dumps([self._call, records, configs.describe(own, self._host)], sort_keys=True)
@@ -72,7 +73,9 @@ class Planner:
 
     def _problem(self, table: Mapping[str, Any]) -> tuple[str, dict[str, str]]:
         problem = grids.component("hamiltonian", table)
-        return json.dumps(configs.describe_problem(problem, self._host)), grids.defaults(problem)
+        return json.dumps(configs.describe_problem(problem, self._host)), grids.defaults(
+            self._call, problem
+        )
 
     def _component(self, kind: str, table: Mapping[str, Any]) -> tuple[Any, Any]:
         built = grids.component(kind, table)
@@ -118,6 +121,12 @@ def _problem_of(point: Point) -> Any:
 def _extras(problem: Any, result: xr.Dataset) -> dict[str, Any]:
     """What a study's analysis needs in a shape that is the same at every point."""
     extras: dict[str, Any] = {"seconds": ((), result.attrs["seconds"], {"long_name": "seconds"})}
+    extras["reads_planted"] = (), result.reads_planted, {"long_name": "1 if x* steered the run"}
+    stages = result.variables["stage"].data
+    for name in {"energy", "overlap"} & result.data_vars.keys() if len(stages) else ():
+        trace = result.variables[name]
+        mean = trace.data[:, stages == stages[-1]].mean(axis=(0, 1), dtype=float)
+        extras[f"{name}_mean"] = trace.dims[2:], mean, {"long_name": f"{name}, over the last stage"}
     if problem.degree is not None:
         extras["degree"] = (), problem.degree, {"long_name": "the degree of H"}
     if (planted := problem.planted) is not None:

@@ -87,6 +87,9 @@ def sweep(
 
     for error, count in collections.Counter(filter(None, gatherer.errors.flat)).most_common(5):
         logging.getLogger("ergodica").warning("%d of the points failed. %s", count, error)
+    if gatherer.left_out and not folder:
+        message = "These vary in shape, and are kept only if you give a store: %s."
+        logging.getLogger("ergodica").warning(message, ", ".join(gatherer.left_out))
     config = {"call": "sweep", "study": configs.describe(study, registry.resolve(Backend, "numpy"))}
     record = {"config": json.dumps(config, ensure_ascii=False), "store": str(folder or "")}
     return gatherer.to_dataset(datasets.provenance() | record | {"runs_made": len(missing)})
@@ -99,9 +102,16 @@ def _read(path: Path) -> dict[str, Any]:
         raise DataError(f"Cannot read {path}. {error.strerror}.") from None
     except ValueError as error:
         raise DataError(f"{path} is not TOML in UTF-8: {error}.") from None
+
     # A data file is found from the study's folder, wherever the command and its workers run.
-    if isinstance(table := study.get("hamiltonian"), dict) and isinstance(table.get("data"), str):
-        table["data"] = str((path.expanduser().parent / Path(table["data"]).expanduser()).resolve())
+    def located(name: Any) -> Any:
+        if isinstance(name, str):
+            return str((path.expanduser().parent / Path(name).expanduser()).resolve())
+        return list(map(located, name)) if isinstance(name, list) else name
+
+    for table in study.get("hamiltonian"), study.get("sweep"):
+        if isinstance(table, dict) and "data" in table:
+            table["data"] = located(table["data"])
     return study
 
 

@@ -14,7 +14,9 @@ def successes(study: xr.Dataset, level: float) -> xr.DataArray:
     """Each instance's share of estimates, or of chains, whose overlap passes the level."""
     name = next((name for name in ("estimate_overlap", "state_overlap") if name in study), None)
     if name is None or "instance" not in study.dims:
-        raise SettingError("Success needs the result of a sweep over a model with a planted point.")
+        raise SettingError(
+            "Success needs a sweep whose result kept estimate_overlap or state_overlap."
+        )
     if name == "state_overlap" and {"pool", "schedule_pool"} & set(study.dims):
         raise SettingError(
             "Pooled and unpooled estimates cannot be counted alike. Sweep each alone."

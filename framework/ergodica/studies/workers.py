@@ -12,6 +12,7 @@ from ergodica.studies.points import Point, run_point
 
 Outcome = tuple[Point, Bundle | str]
 
+_IDLE = 60  # Seconds after which a worker leaves, in case its parent was killed.
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 
@@ -23,7 +24,7 @@ def on_this_machine(points: Sequence[Point], workers: int | None) -> Generator[O
     count = min(workers or loky.cpu_count(), len(points))
 
     def through_a_pool(queue: collections.deque[Point], size: int, window: int) -> Iterator[Any]:
-        pool = loky.ProcessPoolExecutor(size, env=_ONE_THREAD if count > 1 else None)
+        pool = loky.ProcessPoolExecutor(size, timeout=_IDLE, env=_ONE_THREAD if count > 1 else None)
         try:
             yield from _drained(pool, queue, window, loky.BrokenProcessPool)
         finally:
@@ -70,7 +71,8 @@ def _drained(
         for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
             error = future.exception()
             broken |= (died := isinstance(error, fatal))
-            failure = None if died else f"{type(error).__name__}: {error}"
+            cause = str((error and error.__cause__) or "").strip('"\n ').rpartition("\n")[2]
+            failure = None if died else f"{type(error).__name__}: {error} {cause}".strip()
             yield running.pop(future), failure if error else future.result()
 
 

@@ -37,7 +37,7 @@ class TensorModel(eg.Hamiltonian):
         return self.degree % 2 == 0
 
     def energy(self, x: eg.Array) -> eg.Array:
-        return self.evaluate(x)[0]
+        return self.evaluate(x.to_numpy() if isinstance(x, xr.DataArray) else x)[0]
 
     def gradient(self, x: eg.Array) -> eg.Array:
         return self.tensor.contract(x, self.tensor.order * self.normalisation)
