@@ -79,6 +79,23 @@ def test_a_seed_gives_one_tensor_on_every_backend(backend, order, n):
     np.testing.assert_allclose(spike, 2 * math.prod(np.ix_(*[vector] * order)), atol=1e-12)
 
 
+@pytest.mark.parametrize(("order", "n"), SHAPES)
+def test_packed_entries_match_the_dense_tensor(backend, order, n):
+    dense = np.random.default_rng(0).standard_normal((n,) * order)
+    tensor, expected = eg.SymmetricTensor.from_dense(dense).bind(backend), symmetrised(dense)
+    found = backend.to_numpy(tensor.entries(*np.indices(dense.shape, np.uint8, sparse=True)))
+    np.testing.assert_allclose(found, expected, atol=10 * np.finfo(backend.dtype).eps)
+    assert abs(found - dense).max() > 0.1
+    one = (1, *[3] * (order - 1))
+    assert float(tensor.entries(*one)) == found[one]
+
+
+@pytest.mark.parametrize("places", [(0, 1), (0, 1, 5), (0, -1, 2), (0, 1.0, 2)])
+def test_indices_outside_the_tensor_are_refused(backend, places):
+    with pytest.raises(eg.SettingError, match="3 arrays of integers from 0 to 4"):
+        eg.SymmetricTensor.gaussian(5, 3, seed=0).bind(backend).entries(*places)
+
+
 def test_an_entry_with_c_orderings_has_variance_one_over_c():
     tensor, i = eg.SymmetricTensor.gaussian(30_000, 3, seed=0), np.arange(0, 29_000, 3)
     for places, orderings in ((i, i, i), 1), ((i, i + 1, i), 3), ((i + 1, i, i + 2), 6):

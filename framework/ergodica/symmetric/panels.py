@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -35,6 +36,17 @@ class Contraction(abc.ABC):
     @abc.abstractmethod
     def gradient(self, x: Array, factor: float) -> Array:
         """`factor` times the polynomial's gradient at each row of x."""
+
+    def entries(self, places: Sequence[Array]) -> Array:
+        """The tensor's entries, from one broadcastable host array of indices for each axis."""
+        tuples = indices.sort([self.backend.asarray(place) for place in places])
+        head, tail = tuples[: self.layout.head_degree], tuples[self.layout.head_degree :]
+        coefficients = self.values[self._row_starts[indices.rank(head)] + indices.rank(tail)]
+        return coefficients / indices.orderings(tuples, coefficients.dtype)
+
+    @cached_property
+    def _row_starts(self) -> Array:
+        return self.backend.asarray(self.layout.row_starts)
 
 
 class PanelContraction(Contraction):

@@ -73,6 +73,14 @@ class Staircase:
         """Where each panel begins in the flat array, and then that array's size."""
         return np.concatenate([[0], np.cumsum(self.widths * self.panel_rows)])
 
+    @cached_property
+    def row_starts(self) -> Array:
+        """Where each row begins in the flat array, in order of its head's rank."""
+        widths, starts = np.repeat(self.widths, self.panel_rows), np.empty(self.rows, np.int64)
+        ranks = indices.rank(list(self.heads[:, : self.rows]))
+        starts[ranks] = (np.cumsum(widths) - widths)[: self.rows]
+        return starts
+
     @property
     def size_bound(self) -> int:
         """An upper bound on the flat array's size that builds no table."""

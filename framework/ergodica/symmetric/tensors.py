@@ -75,10 +75,17 @@ class SymmetricTensor:
 
     def entries(self, *places: Array) -> Array:
         """Y at any indices, given as one broadcastable integer array for each axis."""
-        backend = self._bound.backend if self._bound else _host("float64")
-        tuples = indices.sort([backend.asarray(place) for place in places])
-        coefficients = self.source.coefficients(tuples, backend)
-        return coefficients / indices.orderings(tuples, coefficients.dtype)
+        axes = [to_host(place) for place in places]
+        if len(axes) != self.order or not all(
+            at.dtype.kind in "iu" and 0 <= at.min(initial=0) <= at.max(initial=0) < self.n
+            for at in axes
+        ):
+            raise SettingError(f"Give {self.order} arrays of integers from 0 to {self.n - 1}.")
+        axes = [at.astype(np.int64, copy=False) for at in axes]  # Ranks outgrow smaller types.
+        if self._bound:
+            return self._bound.entries(axes)
+        tuples = indices.sort(axes)
+        return self.source.coefficients(tuples, _host("float64")) / indices.orderings(tuples, float)
 
     def blocks(self) -> Iterator[tuple[slice, Array]]:
         """The unfolding (n^(k−1), n), a few rows at a time: which rows, and their entries."""
@@ -100,7 +107,9 @@ class SymmetricTensor:
         )
         for low in range(0, len(down), step := -(-sources.BLOCK // len(across))):
             block = self.entries(*rows[:, low : low + step, None], *columns)
-            yield block * backend.asarray(down[low : low + step, None]) * backend.asarray(across)
+            block *= backend.asarray(down[low : low + step, None])
+            block *= backend.asarray(across)
+            yield block
 
     def to_dense(self) -> Array:
         """Every entry, as a float64 NumPy array."""

@@ -1,12 +1,14 @@
 """The tables and the division of labour behind the fused kernels."""
 
 import itertools
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 import ergodica as eg
 from ergodica_plugins.backends.cpu.crew import CREW
+from ergodica_plugins.backends.cpu.lookups import look_up
 from ergodica_plugins.backends.cpu.sweeps import sweep
 from ergodica_plugins.backends.cpu.vectors import TILE_ROWS, VECTOR_BYTES
 
@@ -44,6 +46,20 @@ class FusedContraction(eg.Contraction):
         out = np.empty((parts, *x.shape), self._dtype)
         CREW.run(sweep, (self.values, *self._tables, tasks, x, float(factor), out, across), threads)
         return out[0] if parts == 1 else np.add.reduce(out)
+
+    def entries(self, places: Sequence[eg.Array]) -> eg.Array:
+        out = np.empty(np.broadcast_shapes(*(place.shape for place in places)), self._dtype)
+        stacked = np.empty((len(places), *out.shape), np.int32)
+        for axis, place in enumerate(places):
+            stacked[axis] = place
+        tables = self.values, self.layout.row_starts, self._first_ranks
+        look_up(*tables, stacked.reshape(len(places), -1), out.reshape(-1))
+        return out
+
+    @cached_property
+    def _first_ranks(self) -> eg.Array:
+        sites, degrees = np.arange(self.layout.n), range(1, self.layout.head_degree + 1)
+        return np.stack([eg.indices.first_rank(sites, degree) for degree in degrees])
 
     @cached_property
     def _tables(self) -> tuple[eg.Array, eg.Array, eg.Array]:
