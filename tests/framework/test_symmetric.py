@@ -36,7 +36,7 @@ def test_contraction_matches_einsum(backend, order, n):
     rng = np.random.default_rng(0)
     dense = rng.standard_normal((n,) * order)
     tensor = eg.SymmetricTensor.from_dense(dense).bind(backend)
-    for chains in 1, 3, 9, 100:
+    for chains in 1, 2, 3, 7, 9, 100:
         x = rng.standard_normal((chains, n))
         expected = contracted(symmetrised(dense), x)
         error = backend.to_numpy(tensor.contract(backend.asarray(x))) - expected
@@ -64,7 +64,8 @@ def test_sizes_that_split_into_blocks_and_parts(order, n):
             partial = row @ partial.reshape(n, -1)
         expected.append(partial)
     np.testing.assert_allclose(tensor.contract(x)[::7], expected, atol=1e-8)
-    np.testing.assert_allclose(tensor.contract(x[:15:7]), expected[:3], atol=1e-8)
+    for few in 1, 2, 3:
+        np.testing.assert_allclose(tensor.contract(x[::7][:few]), expected[:few], atol=1e-8)
 
 
 @pytest.mark.parametrize(("order", "n"), SHAPES)

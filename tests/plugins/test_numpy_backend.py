@@ -59,7 +59,7 @@ def test_the_other_vector_width(tmp_path):
     script = """if True:
         import numpy as np, ergodica as eg
         tensor = eg.SymmetricTensor.gaussian(21, 3, seed=0)
-        for chains in 2, 19:
+        for chains in 1, 3, 19:
             x = np.random.default_rng(0).standard_normal((chains, 21), np.float32)
             expected = np.einsum("ijk,cj,ck->ci", tensor.to_dense(), x, x)
             np.testing.assert_allclose(tensor.contract(x), expected, atol=1e-3)

@@ -9,7 +9,7 @@ import numpy as np
 import ergodica as eg
 from ergodica_plugins.backends.cpu.crew import CREW
 from ergodica_plugins.backends.cpu.lookups import look_up
-from ergodica_plugins.backends.cpu.sweeps import sweep
+from ergodica_plugins.backends.cpu.sweeps import Group, sweep
 from ergodica_plugins.backends.cpu.vectors import TILE_ROWS, VECTOR_BYTES
 
 # Costs count the time to use one vector of entries, about a quarter of a nanosecond.
@@ -26,7 +26,7 @@ class FusedContraction(eg.Contraction):
     def __init__(self, backend: eg.Backend, n: int, order: int, threads: int) -> None:
         self._dtype, self._threads = np.dtype(backend.dtype), threads
         self._lanes = VECTOR_BYTES // self._dtype.itemsize
-        self._divisions: dict[int, tuple[eg.Array, int, bool, int]] = {}
+        self._divisions: dict[int, tuple[eg.Array, int, Group, int]] = {}
         super().__init__(backend, eg.Staircase(n, order, TILE_ROWS, self._lanes))
 
     @cached_property
@@ -42,9 +42,9 @@ class FusedContraction(eg.Contraction):
             return x
         if len(x) not in self._divisions:
             self._divisions[len(x)] = self._divide(len(x))
-        tasks, parts, across, threads = self._divisions[len(x)]
+        tasks, parts, group, threads = self._divisions[len(x)]
         out = np.empty((parts, *x.shape), self._dtype)
-        CREW.run(sweep, (self.values, *self._tables, tasks, x, float(factor), out, across), threads)
+        CREW.run(sweep, (self.values, *self._tables, tasks, x, float(factor), out, group), threads)
         return out[0] if parts == 1 else np.add.reduce(out)
 
     def entries(self, places: Sequence[eg.Array]) -> eg.Array:
@@ -83,18 +83,18 @@ class FusedContraction(eg.Contraction):
             np.concatenate([np.empty((0, 2), int), *products]).astype(np.int32),
         )
 
-    def _divide(self, chains: int) -> tuple[eg.Array, int, bool, int]:
+    def _divide(self, chains: int) -> tuple[eg.Array, int, Group, int]:
         """The tasks (part, first and last panel, first and last group), and how to run them."""
         offsets, lanes = self.layout.offsets, self._lanes
-        across = 2 * chains > lanes
-        groups = -(-chains // lanes) if across else chains
+        together = min(lanes, 1 << (chains - 1).bit_length())
+        groups = -(-chains // together)
         entries, monomials = int(offsets[-1]), len(self._tables[2]) + self.layout.n
         # Each part fills and empties its own tables, which must stay a small share of its work.
         affordable = entries // (256 * monomials)
         parts = max(
             1, min(affordable, max(-(-16 * lanes // max(chains, lanes)), entries >> 19), 64)
         )
-        costs = offsets // (1 if across else lanes) + _PANEL_COST * np.arange(len(offsets))
+        costs = offsets * together // lanes + _PANEL_COST * np.arange(len(offsets))
         cuts = np.unique(np.searchsorted(costs, np.linspace(0, costs[-1], parts + 1)))
         parts = len(cuts) - 1
         threads = max(1, min(self._threads, int(costs[-1]) * groups // _WORTH_A_THREAD))
@@ -104,4 +104,4 @@ class FusedContraction(eg.Contraction):
             for part in range(parts)
             for low in range(0, groups, size)
         ]
-        return np.array(tasks, np.int64), parts, across, min(threads, len(tasks))
+        return np.array(tasks, np.int64), parts, (0,) * together, min(threads, len(tasks))

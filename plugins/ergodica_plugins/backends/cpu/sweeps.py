@@ -5,8 +5,8 @@ degrees, x itself and 1) and a second table their adjoints. A row's head is the 
 monomials. One pass along a row sums entry × tail, which is the head's adjoint, and adds
 entry × head to each tail's adjoint. The chain rule then carries the adjoints down to x.
 
-With many chains, a vector holds one monomial of several chains. With few, it holds several
-monomials of one chain.
+A vector holds as many neighbouring monomials of a group as fit: one of 16 chains, say, or 16 of one
+chain. The group's size is the length of the tuple `group`, so that Numba compiles for each size.
 """
 
 from typing import Any
@@ -20,89 +20,61 @@ from ergodica_plugins.backends.cpu.vectors import (
     TILE_ROWS,
     VECTOR_BYTES,
     add,
+    fold,
     lanes_of,
     load,
+    load_group,
+    load_stretched,
     multiply,
     multiply_add,
     pointer_to,
     prefetch,
+    repeat,
     shift,
-    splat,
     store,
     tile_registers,
-    total,
     zeros,
 )
 
 Pointer = Any
+Group = tuple[int, ...]
 
 _COLUMNS = 10240 // VECTOR_BYTES  # Of both tables, this many vectors stay in the first-level cache.
 _PANELS = 16  # This many panels, cut to those columns, stay in the second-level cache.
 
 
 @helper
-def _tile_across_chains(
-    entries: Pointer,
-    width: int,
-    begin: int,
-    end: int,
-    heads: Pointer,
-    f: Pointer,
-    size: int,
-    fetch: bool,
-) -> None:
-    """Some columns of a panel, for a vector of chains. The adjoints lie `size` after `f`."""
-    lanes, g = lanes_of(f), shift(f, size)
+def _tile(
+    entries: Pointer, width: int, begin: int, end: int, heads: Pointer,
+    f: Pointer, g: Pointer, group: Group, ahead: int,
+) -> None:  # fmt: skip
+    """Some columns of a panel. Unless `ahead` is 0, it prefetches the entries that far on."""
+    vector, lanes = lanes_of(f), len(group)
     weights, sums = tile_registers(f), tile_registers(f)
     for row in range(TILE_ROWS):
         u, v = heads[2 * row] * lanes, heads[2 * row + 1] * lanes
-        store(weights, row * lanes, multiply(load(f, u), load(f, v)))
-        store(sums, row * lanes, zeros(f))
-    for column in range(begin, end):
+        head = multiply(load_group(f, u, group), load_group(f, v, group))
+        store(weights, row * vector, repeat(head))
+        store(sums, row * vector, zeros(f))
+    for column in range(begin, end, vector // lanes):
         tail, adjoint = load(f, column * lanes), load(g, column * lanes)
         for row in range(TILE_ROWS):
-            entry = splat(entries[row * width + column])
-            store(sums, row * lanes, multiply_add(entry, tail, load(sums, row * lanes)))
-            adjoint = multiply_add(entry, load(weights, row * lanes), adjoint)
+            entry = load_stretched(entries, row * width + column, group)
+            store(sums, row * vector, multiply_add(entry, tail, load(sums, row * vector)))
+            adjoint = multiply_add(entry, load(weights, row * vector), adjoint)
         store(g, column * lanes, adjoint)
-        if fetch:
-            prefetch(entries, TILE_ROWS * (_PANELS * width + column))
-    shared = zeros(f)
+        if ahead:
+            for line in range(0, TILE_ROWS * vector // lanes, 64 * vector // VECTOR_BYTES):
+                prefetch(entries, ahead + TILE_ROWS * column + line)
+    shared = nothing = fold(zeros(f), group)
     for row in range(TILE_ROWS):
-        u, v, row_sum = heads[2 * row] * lanes, heads[2 * row + 1] * lanes, load(sums, row * lanes)
-        store(g, u, multiply_add(row_sum, load(f, v), load(g, u)))
-        shared = multiply_add(row_sum, load(f, u), shared)
+        u, v = heads[2 * row] * lanes, heads[2 * row + 1] * lanes
+        row_sum = fold(load(sums, row * vector), group)
+        store(g, u, multiply_add(row_sum, load_group(f, v, group), load_group(g, u, group)))
+        shared = multiply_add(row_sum, load_group(f, u, group), shared)
         if row == TILE_ROWS - 1 or heads[2 * row + 3] != heads[2 * row + 1]:
-            store(g, v, add(load(g, v), shared))
-            shared = zeros(f)
-
-
-@helper
-def _tile_along_rows(entries: Pointer, width: int, heads: Pointer, f: Pointer, size: int) -> None:
-    """A whole panel, for one chain."""
-    lanes, g = lanes_of(f), shift(f, size)
-    weights, sums = tile_registers(f), tile_registers(f)
-    for row in range(TILE_ROWS):
-        store(weights, row * lanes, splat(f[heads[2 * row]] * f[heads[2 * row + 1]]))
-        store(sums, row * lanes, zeros(f))
-    for column in range(0, width, lanes):
-        tail, adjoint = load(f, column), load(g, column)
-        for row in range(TILE_ROWS):
-            entry = load(entries, row * width + column)
-            store(sums, row * lanes, multiply_add(entry, tail, load(sums, row * lanes)))
-            adjoint = multiply_add(entry, load(weights, row * lanes), adjoint)
-        store(g, column, adjoint)
-        ahead = TILE_ROWS * (width + column) + 512  # In the next panel.
-        for line in range(TILE_ROWS * VECTOR_BYTES // 64):
-            prefetch(entries, ahead + line * (64 * lanes // VECTOR_BYTES))
-    shared = f[0] - f[0]
-    for row in range(TILE_ROWS):
-        u, v, row_sum = heads[2 * row], heads[2 * row + 1], total(load(sums, row * lanes))
-        g[u] += row_sum * f[v]
-        shared += row_sum * f[u]
-        if row == TILE_ROWS - 1 or heads[2 * row + 3] != v:
-            g[v] += shared
-            shared = f[0] - f[0]
+            store(g, v, add(load_group(g, v, group), shared))
+            shared = nothing
 
 
 @helper
@@ -139,48 +111,36 @@ def _collect(
 
 @helper
 def _sweep_part(
-    values: Pointer,
-    panels: eg.Array,
-    heads: Pointer,
-    first: int,
-    last: int,
-    tables: Pointer,
-    size: int,
-    groups: int,
-    across: bool,
-) -> None:
+    values: Pointer, panels: eg.Array, heads: Pointer, first: int, last: int,
+    tables: Pointer, size: int, groups: int, group: Group,
+) -> None:  # fmt: skip
     """Run panels `first` to `last` against every group's tables, in blocks that stay in cache."""
-    if not across:
-        for panel in range(first, last):
-            entries, width = shift(values, panels[panel, 0]), panels[panel, 1]
-            for group in range(groups):
-                f = shift(tables, 2 * group * size)
-                rows = shift(heads, 2 * TILE_ROWS * panel)
-                _tile_along_rows(entries, width, rows, f, size)
-        return
+    stride = lanes_of(values) // len(group)
+    streaming = stride > 2  # Then reading the tensor in order matters more than near tables.
     for top in range(first, last, _PANELS):
         bottom = min(top + _PANELS, last)
         longest = panels[bottom - 1, 2]
-        columns = -(-longest // -(-longest // _COLUMNS))
+        blocks = 1 if streaming else -(-longest // (stride * _COLUMNS))
+        columns = stride * -(-longest // (stride * blocks))
         for begin in range(0, longest, columns):
-            for group in range(groups):
-                f = shift(tables, 2 * group * size)
+            for turn in range(groups):
+                f, g = shift(tables, 2 * turn * size), shift(tables, (2 * turn + 1) * size)
                 for panel in range(top, bottom):
                     entries, width = shift(values, panels[panel, 0]), panels[panel, 1]
                     end = min(begin + columns, panels[panel, 2])
                     rows = shift(heads, 2 * TILE_ROWS * panel)
-                    _tile_across_chains(entries, width, begin, end, rows, f, size, group == 0)
+                    ahead = TILE_ROWS * (width + 80 if streaming else _PANELS * width)
+                    _tile(entries, width, begin, end, rows, f, g, group, 0 if turn else ahead)
 
 
 @kernel("contract")
 def sweep(
     values: eg.Array, panels: eg.Array, heads: eg.Array, factors: eg.Array, tasks: eg.Array,
-    x: eg.Array, scale: float, out: eg.Array, across: bool,
+    x: eg.Array, scale: float, out: eg.Array, group: Group,
     board: eg.Array, bell: eg.Array, leads: bool,
 ) -> None:  # fmt: skip
     """Write `scale` times the gradient of each part of the polynomial into `out`."""
-    vector = lanes_of(x)
-    lanes = vector if across else 1
+    vector, lanes = lanes_of(x), len(group)
     size = -(-(factors.shape[0] + x.shape[1] + 1) * lanes // vector) * vector
     room = np.empty(2 * size * (tasks[0, 4] - tasks[0, 3]) + vector, x.dtype)  # The largest task.
     aligned = -np.intp(room.ctypes.data) % VECTOR_BYTES // x.itemsize
@@ -189,20 +149,12 @@ def sweep(
         part, first, last, low, high = tasks[task]
         room[:] = 0
         tables, groups = pointer_to(room[aligned:]), high - low
-        # Each branch gives its helper a constant count of lanes, so that the loops unroll.
-        for group in range(low, high):
-            f = shift(tables, 2 * (group - low) * size)
-            if across:
-                _expand(x, group * vector, vector, factors, f)
-            else:
-                _expand(x, group, 1, factors, f)
+        for turn in range(groups):
+            _expand(x, (low + turn) * lanes, lanes, factors, shift(tables, 2 * turn * size))
         entries, rows = pointer_to(values), pointer_to(heads)
-        _sweep_part(entries, panels, rows, first, last, tables, size, groups, across)
-        for group in range(low, high):
-            f = shift(tables, 2 * (group - low) * size)
-            if across:
-                _collect(out[part], group * vector, vector, factors, f, shift(f, size), scale)
-            else:
-                _collect(out[part], group, 1, factors, f, shift(f, size), scale)
+        _sweep_part(entries, panels, rows, first, last, tables, size, groups, group)
+        for turn in range(groups):
+            f = shift(tables, 2 * turn * size)
+            _collect(out[part], (low + turn) * lanes, lanes, factors, f, shift(f, size), scale)
         task = crew.advance(board)
     crew.end(board, bell, leads, len(tasks))

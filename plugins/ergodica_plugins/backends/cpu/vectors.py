@@ -5,6 +5,7 @@ neither reference-counts nor checks for negative indices. Numba's cache does not
 this file: delete the `__pycache__` beside it after one.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 from llvmlite import ir
@@ -23,9 +24,9 @@ _Typed = tuple[Any, Any]  # An intrinsic's signature and its code generator.
 
 
 class Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: Any, lanes: int | None = None) -> None:
         self.dtype = dtype
-        self.lanes = 8 * VECTOR_BYTES // dtype.bitwidth
+        self.lanes = lanes or 8 * VECTOR_BYTES // dtype.bitwidth
         super().__init__(f"Vector({dtype} x {self.lanes})")
 
 
@@ -39,6 +40,11 @@ class _VectorModel(models.PrimitiveModel):
 def _address(context: Any, builder: Any, vector: Vector, pointer: Any, offset: Any) -> Any:
     element = builder.gep(pointer, [offset], inbounds=True)
     return builder.bitcast(element, context.get_value_type(vector).as_pointer())
+
+
+def _shuffle(builder: Any, value: Any, lanes: Iterable[int]) -> Any:
+    mask = list(lanes)
+    return builder.shuffle_vector(value, value, ir.VectorType(ir.IntType(32), len(mask))(mask))
 
 
 @intrinsic
@@ -96,15 +102,49 @@ def store(_: Any, pointer: Any, offset: Any, vector: Any) -> _Typed:
 
 
 @intrinsic
-def splat(_: Any, scalar: Any) -> _Typed:
-    vector = Vector(scalar)
+def load_group(_: Any, pointer: Any, offset: Any, group: Any) -> _Typed:
+    """A short vector, with a lane for each item of the tuple `group`."""
+    vector = Vector(pointer.dtype, group.count)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        blank = ir.Constant(context.get_value_type(vector), ir.Undefined)
-        first = builder.insert_element(blank, args[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, blank, ir.VectorType(ir.IntType(32), vector.lanes)(0))
+        return builder.load(_address(context, builder, vector, *args[:2]), align=4)
 
-    return vector(scalar), emit
+    return vector(pointer, types.intp, group), emit
+
+
+@intrinsic
+def load_stretched(_: Any, pointer: Any, offset: Any, group: Any) -> _Typed:
+    """A whole vector in which each element fills a group of lanes: a a b b."""
+    vector = Vector(pointer.dtype)
+    short = Vector(pointer.dtype, vector.lanes // group.count)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        elements = builder.load(_address(context, builder, short, *args[:2]), align=4)
+        return _shuffle(builder, elements, (lane // group.count for lane in range(vector.lanes)))
+
+    return vector(pointer, types.intp, group), emit
+
+
+@intrinsic
+def repeat(_: Any, short: Any) -> _Typed:
+    """A whole vector of copies of a short one: a b a b."""
+    vector = Vector(short.dtype)
+    lanes = [lane % short.lanes for lane in range(vector.lanes)]
+    return vector(short), lambda _, builder, __, args: _shuffle(builder, args[0], lanes)
+
+
+@intrinsic
+def fold(_: Any, vector: Any, group: Any) -> _Typed:
+    """The sum of a vector's groups of lanes, by halving."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        value = args[0]
+        while (half := value.type.count // 2) >= group.count:
+            halves = (_shuffle(builder, value, range(at, at + half)) for at in (0, half))
+            value = builder.fadd(*halves)
+        return value
+
+    return Vector(vector.dtype, group.count)(vector, group), emit
 
 
 @intrinsic
@@ -132,20 +172,6 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> _Typed:
         return builder.fadd(product, args[2], flags=["contract"])
 
     return a(a, a, a), emit
-
-
-@intrinsic
-def total(_: Any, vector: Any) -> _Typed:
-    """The sum of the lanes, by halving."""
-
-    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        value, word = args[0], ir.IntType(32)
-        while half := value.type.count // 2:
-            masks = [ir.VectorType(word, half)(list(range(at, at + half))) for at in (0, half)]
-            value = builder.fadd(*(builder.shuffle_vector(value, value, mask) for mask in masks))
-        return builder.extract_element(value, word(0))
-
-    return vector.dtype(vector), emit
 
 
 @intrinsic
