@@ -9,8 +9,10 @@ import functools
 import subprocess
 import sys
 import tempfile
+import time
 
 import ergodica as eg
+from tests.benchmarks import peers
 
 INTEGRATORS = ["langevin", "euler", "heun", "mala", "tempering", "ascent", "power-iteration", "amp"]
 STATISTICS = [
@@ -46,6 +48,9 @@ def over_floor(order, n, chains, dtype):
         f"method {name}": ratio(eg.recover, eg.schedule(name, budget=400 * chains))
         for name in METHODS
     }
+    loop = peers.numpy_peer(problem.to_dense().astype(dtype), x)
+    ratios["a hand-written NumPy loop"] = seconds(lambda: loop(50)) / (50 * chains * each)
+    time.sleep(1)  # The loop leaves BLAS's threads spinning.
     return {"µs for the gradients of a step": 1e6 * each * chains} | ratios
 
 

@@ -67,8 +67,8 @@ def main():
     targets = {case[:3]: case[3] for case in CASES}
     cases = [tuple(map(int, case.split(","))) for case in arguments.cases] or targets
     rivals = {} if arguments.alone else peers.PEERS | {"jax.grad": peers.jax_grad_peer}
-    print("| k | N | chains | Ergodica |", *(f"{name} |" for name in rivals), "speed-up | target |")
-    print("| --- " * (6 + len(rivals)) + "|")
+    header = ["k", "N", "chains", "Ergodica", *rivals, *(["speed-up", "target"] if rivals else [])]
+    print("|", " | ".join(header), "|\n" + "| --- " * len(header) + "|")
     for order, n, chains in cases:
         target = targets.get((order, n, chains), 2)
         problem = eg.hamiltonian("tensor-pca", n=n, order=order, snr=0, seed=0)
@@ -77,11 +77,12 @@ def main():
         dense = problem.to_dense().astype(np.float32) if rivals else None
         start = problem.fixed_points(chains, eg.backend("numpy"))
         times |= {name: seconds_per_step(peer(dense, start)) for name, peer in rivals.items()}
-        counted = ["NumPy"] if target < 1 else peers.PEERS
-        ratio = min(times.get(name, np.nan) for name in counted) / times["ours"]
         cells = [order, n, chains, *(f"{1e6 * each:,.0f}" for each in times.values())]
-        verdict = f"{target}×" + (" missed" if ratio < target else "")
-        print("|", " | ".join(map(str, [*cells, f"{ratio:.1f}×", verdict])), "|", flush=True)
+        if rivals:
+            counted = ["NumPy"] if target < 1 else peers.PEERS
+            ratio = min(times[name] for name in counted) / times["ours"]
+            cells += [f"{ratio:.1f}×", f"{target}×" + (" missed" if ratio < target else "")]
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 if __name__ == "__main__":
