@@ -78,9 +78,9 @@ def _tile(
 
 
 @helper
-def _expand(x: eg.Array, chain: int, lanes: int, factors: eg.Array, f: Pointer) -> None:
-    """Fill the table of monomials for the `lanes` chains from `chain` on."""
-    n, products = x.shape[1], factors.shape[0]
+def _expand(x: eg.Array, chain: int, group: Group, factors: eg.Array, f: Pointer) -> None:
+    """Fill the table of monomials for the group of chains from `chain` on."""
+    n, products, lanes = x.shape[1], factors.shape[0], len(group)
     for lane in range(lanes):
         source = pointer_to(x[min(chain + lane, x.shape[0] - 1)])
         for site in range(n):
@@ -88,21 +88,21 @@ def _expand(x: eg.Array, chain: int, lanes: int, factors: eg.Array, f: Pointer) 
         f[(products + n) * lanes + lane] = 1
     for product in range(products - 1, -1, -1):
         u, v = factors[product, 0] * lanes, factors[product, 1] * lanes
-        for lane in range(lanes):
-            f[product * lanes + lane] = f[u + lane] * f[v + lane]
+        store(f, product * lanes, multiply(load_group(f, u, group), load_group(f, v, group)))
 
 
 @helper
 def _collect(
-    out: eg.Array, chain: int, lanes: int, factors: eg.Array, f: Pointer, g: Pointer, scale: float
-) -> None:
+    out: eg.Array, chain: int, group: Group, factors: eg.Array,
+    f: Pointer, g: Pointer, scale: float,
+) -> None:  # fmt: skip
     """Carry the adjoints down to x, and write them out."""
-    products = factors.shape[0]
+    products, lanes = factors.shape[0], len(group)
     for product in range(products):
         u, v = factors[product, 0] * lanes, factors[product, 1] * lanes
-        for lane in range(lanes):
-            g[u + lane] += g[product * lanes + lane] * f[v + lane]
-            g[v + lane] += g[product * lanes + lane] * f[u + lane]
+        adjoint = load_group(g, product * lanes, group)
+        store(g, u, multiply_add(adjoint, load_group(f, v, group), load_group(g, u, group)))
+        store(g, v, multiply_add(adjoint, load_group(f, u, group), load_group(g, v, group)))
     for lane in range(min(lanes, out.shape[0] - chain)):
         target = pointer_to(out[chain + lane])
         for site in range(out.shape[1]):
@@ -150,11 +150,11 @@ def sweep(
         room[:] = 0
         tables, groups = pointer_to(room[aligned:]), high - low
         for turn in range(groups):
-            _expand(x, (low + turn) * lanes, lanes, factors, shift(tables, 2 * turn * size))
+            _expand(x, (low + turn) * lanes, group, factors, shift(tables, 2 * turn * size))
         entries, rows = pointer_to(values), pointer_to(heads)
         _sweep_part(entries, panels, rows, first, last, tables, size, groups, group)
         for turn in range(groups):
             f = shift(tables, 2 * turn * size)
-            _collect(out[part], (low + turn) * lanes, lanes, factors, f, shift(f, size), scale)
+            _collect(out[part], (low + turn) * lanes, group, factors, f, shift(f, size), scale)
         task = crew.advance(board)
     crew.end(board, bell, leads, len(tasks))
