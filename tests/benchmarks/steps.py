@@ -34,8 +34,8 @@ CASES = [  # order, n, chains, and the speed-up to reach
 ]
 
 
-def seconds_per_step(run, budget=0.25, fewest=4):
-    """The best of three runs of about `budget` seconds each, start-up included."""
+def timer(run, budget=0.25, fewest=4):
+    """A function that times a run of about `budget` seconds, start-up included, for each step."""
 
     def timed(steps):
         started = time.perf_counter()
@@ -45,7 +45,22 @@ def seconds_per_step(run, budget=0.25, fewest=4):
     run(steps := 2)
     while steps * (each := timed(steps)) < budget / 4:
         steps *= 4
-    return min(timed(max(fewest, int(budget / each))) for _ in range(3))
+    return lambda: timed(max(fewest, int(budget / each)))
+
+
+def best_in_turns(timers, rounds=7):
+    """Taking turns lets every contestant meet the same changes in a shared machine's speed."""
+    best = dict.fromkeys(timers, np.inf)
+    for _ in range(rounds):
+        for name, timed in timers.items():
+            time.sleep(0.15)  # The last one's threads are still spinning.
+            best[name] = min(best[name], timed())
+    return best
+
+
+def seconds_per_step(run, budget=0.25, fewest=4):
+    timed = timer(run, budget, fewest)
+    return min(timed() for _ in range(3))
 
 
 def ours(problem, chains, backend="numpy"):
@@ -73,10 +88,11 @@ def main():
         target = targets.get((order, n, chains), 2)
         problem = eg.hamiltonian("tensor-pca", n=n, order=order, snr=0, seed=0)
         # Our runs are the longer, so that their one-off probes weigh as little as in real use.
-        times = {"ours": seconds_per_step(ours(problem, chains), budget=1, fewest=100)}
+        timers = {"ours": timer(ours(problem, chains), budget=0.5, fewest=100)}
         dense = problem.to_dense().astype(np.float32) if rivals else None
         start = problem.fixed_points(chains, eg.backend("numpy"))
-        times |= {name: seconds_per_step(peer(dense, start)) for name, peer in rivals.items()}
+        timers |= {name: timer(peer(dense, start)) for name, peer in rivals.items()}
+        times = best_in_turns(timers)
         cells = [order, n, chains, *(f"{1e6 * each:,.0f}" for each in times.values())]
         if rivals:
             counted = ["NumPy"] if target < 1 else peers.PEERS
