@@ -59,8 +59,7 @@ def best_in_turns(timers, rounds=7):
 
 
 def seconds_per_step(run, budget=0.25, fewest=4):
-    timed = timer(run, budget, fewest)
-    return min(timed() for _ in range(3))
+    return best_in_turns({"alone": timer(run, budget, fewest)}, rounds=3)["alone"]
 
 
 def ours(problem, chains, backend="numpy"):

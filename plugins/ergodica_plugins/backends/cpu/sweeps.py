@@ -41,6 +41,7 @@ Group = tuple[int, ...]
 
 _COLUMNS = 10240 // VECTOR_BYTES  # Of both tables, this many vectors stay in the first-level cache.
 _PANELS = 16  # This many panels, cut to those columns, stay in the second-level cache.
+_LEAD = 80  # A read in order prefetches this many columns beyond the next panel's.
 
 
 @helper
@@ -129,7 +130,7 @@ def _sweep_part(
                     entries, width = shift(values, panels[panel, 0]), panels[panel, 1]
                     end = min(begin + columns, panels[panel, 2])
                     rows = shift(heads, 2 * TILE_ROWS * panel)
-                    ahead = TILE_ROWS * (width + 80 if streaming else _PANELS * width)
+                    ahead = TILE_ROWS * (width + _LEAD if streaming else _PANELS * width)
                     _tile(entries, width, begin, end, rows, f, g, group, 0 if turn else ahead)
 
 
