@@ -54,7 +54,7 @@ def test_any_shape_and_memory_order(order, n, chains, layout):
     np.testing.assert_allclose(found, contracted(symmetrised(dense), x), atol=1e-10)
 
 
-@pytest.mark.parametrize(("order", "n"), [(2, 700), (3, 180), (4, 40)])
+@pytest.mark.parametrize(("order", "n"), [(2, 703), (3, 180), (4, 40)])
 def test_sizes_that_split_into_blocks_and_parts(order, n):
     tensor = eg.SymmetricTensor.gaussian(n, order, seed=0)
     x = np.random.default_rng(0).standard_normal((150, n))
